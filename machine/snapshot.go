@@ -1,0 +1,81 @@
+package machine
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// A Snapshot describes one machine at one moment.
+//
+// No function in this module changes a Snapshot, and results point to the
+// snapshots they were given. Maps and slices may be borrowed from the caller's
+// own objects. A nil entry in a list of snapshots is skipped.
+type Snapshot struct {
+	_ [0]func() // forces keyed literals and forbids ==, so the struct can grow
+
+	// What every selection reads comes first, to share a cache line.
+
+	FailureDomain string    // blank if it has none
+	Created       time.Time // required while the machine has not joined
+	Cost          int       // of deleting it; cheaper machines go first
+
+	Joined          bool // it has, or once had, a node
+	Deleting        bool // its deletion is under way
+	Outdated        bool // it must be replaced; the caller decides why
+	Updating        bool // it is being updated in place
+	DeleteRequested bool // someone asked that it go first when the pool shrinks
+	RepairRequested bool // someone asked that it be repaired
+	AwaitingRepair  bool // it failed a health check and its owner is to replace it
+	Repairing       bool // a repair other than replacement, such as a reboot, is under way
+	RepairExempt    bool // it is judged, but never repaired
+
+	APIServer   Status // control plane only
+	Etcd        Status // its etcd member; leave unreported if etcd is external
+	Components  Status // the other control-plane components
+	Node        Status
+	HealthCheck Status
+
+	Name        string // required, and unique within a call
+	NodeName    string // matches the machine to its etcd member
+	Version     string
+	Labels      map[string]string
+	Annotations map[string]string
+
+	// Only health checks read the remaining fields.
+
+	Conditions     []Condition // of the machine
+	NodeConditions []Condition
+	Provisioned    time.Time // when its infrastructure became ready, if known
+	NodeDeleted    bool      // its node is known to be gone
+	Unobservable   bool      // the caller could not look at it
+}
+
+// A Condition is a state that a machine or a node has held since some time,
+// spelled as in Kubernetes.
+type Condition struct {
+	_ [0]func()
+
+	Type   string // such as "Ready"
+	Status string // "True", "False" or "Unknown"
+	Since  time.Time
+}
+
+// Index returns the machines by name.
+// It is an error if a name is empty or appears twice.
+func Index(machines []*Snapshot) (map[string]*Snapshot, error) {
+	byName := make(map[string]*Snapshot, len(machines))
+	for _, m := range machines {
+		if m == nil {
+			continue
+		}
+		if m.Name == "" {
+			return nil, errors.New(`machine Name "" is empty`)
+		}
+		before := len(byName)
+		if byName[m.Name] = m; len(byName) == before {
+			return nil, fmt.Errorf("machine Name %q appears twice", m.Name)
+		}
+	}
+	return byName, nil
+}
