@@ -1,0 +1,101 @@
+package failuredomain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/machinepolicy/machinepolicy/internal/tally"
+	"github.com/machinepolicy/machinepolicy/machine"
+)
+
+// A Layout is one owner's machines and the failure domains they may use.
+// The order of neither list matters.
+type Layout struct {
+	_ [0]func()
+
+	// Owned is every machine of the owner.
+	Owned []*machine.Snapshot
+
+	// Domains is the declared domains. Blank and repeated entries are ignored.
+	Domains []string
+
+	// Seed breaks ties in placement. Use the cluster's name: a fleet then
+	// spreads evenly, yet each cluster always gets the same answer.
+	Seed string
+}
+
+func (l Layout) count() tally.Tally { return tally.Count(new(tally.Buffer), l.Owned, l.Domains) }
+
+// Counts returns the number of machines in each declared domain, empty ones
+// included. With none declared it counts the domains in use, "" among them.
+func (l Layout) Counts() map[string]int {
+	counts := map[string]int{}
+	for _, d := range l.count().Domains {
+		counts[d.Name] = d.Machines
+	}
+	return counts
+}
+
+// Skew returns the largest of the [Layout.Counts] less the smallest, or zero if there are none.
+func (l Layout) Skew() int {
+	domains := l.count().Domains
+	if len(domains) == 0 {
+		return 0
+	}
+	return slices.MinFunc(domains, fullestFirst).Machines - slices.MaxFunc(domains, fullestFirst).Machines
+}
+
+// Excess returns, for each domain that holds more than its share of replicas,
+// how many more.
+//
+// A declared domain's share is replicas divided by the number of domains, the
+// remainder going one each to the fullest, with ties broken by name. Any other
+// domain's share is zero. With no domain declared, nothing is in excess.
+// It is an error if replicas is negative.
+func (l Layout) Excess(replicas int) (map[string]int, error) {
+	if replicas < 0 {
+		return nil, fmt.Errorf("failuredomain: replicas %d is negative", replicas)
+	}
+	t, excess := l.count(), map[string]int{}
+	if !t.Declared {
+		return excess, nil
+	}
+	for _, m := range l.Owned {
+		if m != nil && !m.Deleting && t.Find(m.FailureDomain) < 0 {
+			excess[m.FailureDomain]++
+		}
+	}
+	for i, d := range slices.SortedFunc(slices.Values(t.Domains), fullestFirst) {
+		share := replicas / len(t.Domains)
+		if i < replicas%len(t.Domains) {
+			share++
+		}
+		if d.Machines > share {
+			excess[d.Name] = d.Machines - share
+		}
+	}
+	return excess, nil
+}
+
+// Fullest returns the domain to shrink: of those that hold a candidate, one
+// that is not declared, else the one with the most owned machines. Ties are
+// broken by name. It reports false only if there is no candidate.
+func (l Layout) Fullest(candidates []*machine.Snapshot) (domain string, ok bool) {
+	t := l.count()
+	var fullest tally.Domain
+	for _, m := range candidates {
+		if m == nil {
+			continue
+		}
+		d := tally.Domain{Name: m.FailureDomain, Machines: t.Weight(m.FailureDomain)}
+		if !ok || fullestFirst(d, fullest) < 0 {
+			fullest, ok = d, true
+		}
+	}
+	return fullest.Name, ok
+}
+
+func fullestFirst(a, b tally.Domain) int {
+	return cmp.Or(cmp.Compare(b.Machines, a.Machines), cmp.Compare(a.Name, b.Name))
+}

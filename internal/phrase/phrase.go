@@ -1,0 +1,52 @@
+// Package phrase puts callers' names into sentences.
+package phrase
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/machinepolicy/machinepolicy/machine"
+)
+
+// maxListed keeps a sentence short enough for a Kubernetes event.
+const maxListed = 5
+
+// Name returns s, quoted if it is empty or could break a line or drive a terminal.
+func Name(s string) string {
+	if quoted := strconv.Quote(s); s == "" || quoted[1:len(quoted)-1] != s {
+		return quoted
+	}
+	return s
+}
+
+// List returns "a", "a and b" or "a, b and c", and only counts the rest of a long list.
+func List[T any](items []T, word func(T) string) string {
+	var words []string
+	for _, item := range items[:min(len(items), maxListed)] {
+		words = append(words, word(item))
+	}
+	if rest := len(items) - len(words); rest > 0 {
+		words = append(words, strconv.Itoa(rest)+" more")
+	}
+	last := len(words) - 1
+	if last < 1 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:last], ", ") + " and " + words[last]
+}
+
+// Machine returns the name of m.
+func Machine(m *machine.Snapshot) string {
+	if m == nil {
+		return "no machine"
+	}
+	return Name(m.Name)
+}
+
+// Count returns "1 machine" or "2 machines".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}

@@ -1,0 +1,32 @@
+package phrase
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/machinepolicy/machinepolicy/machine"
+)
+
+func TestNamesStayText(t *testing.T) {
+	for name, want := range map[string]string{
+		"m1": "m1", "zoné 100%s": "zoné 100%s", "": `""`, "a\nb": `"a\nb"`, "\x1b[2J": `"\x1b[2J"`,
+	} {
+		assert.Equal(t, want, Machine(&machine.Snapshot{Name: name}))
+	}
+	assert.Equal(t, "no machine", Machine(nil))
+}
+
+func TestList(t *testing.T) {
+	for letters, want := range map[string]string{
+		"": "", "a": "a", "ab": "a and b", "abcde": "a, b, c, d and e", "abcdef": "a, b, c, d, e and 1 more",
+	} {
+		assert.Equal(t, want, List(strings.Split(letters, ""), Name))
+	}
+}
+
+func TestCount(t *testing.T) {
+	assert.Equal(t, "1 voter", Count(1, "voter"))
+	assert.Equal(t, "0 voters", Count(0, "voter"))
+}

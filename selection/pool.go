@@ -1,0 +1,40 @@
+package selection
+
+import (
+	"slices"
+
+	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/machine"
+)
+
+// A Pool is the input to a selection. Machines are identified by name: a
+// candidate and an owned machine of the same name must describe the same state.
+type Pool struct {
+	_ [0]func()
+
+	// Owned is every machine of the owner, each once.
+	// It decides how full each failure domain is.
+	Owned []*machine.Snapshot
+
+	// Candidates is the machines that may go: [Eligible], or any other subset.
+	// With none, nothing is selected.
+	Candidates []*machine.Snapshot
+
+	// Domains is the declared failure domains, if any.
+	// Blank and repeated entries are ignored.
+	Domains []string
+}
+
+// Eligible returns the usual candidates, in their order, as a new slice: the
+// machines that are deleting, outdated or asked to be deleted, or all of them
+// when none is outdated.
+func Eligible(owned []*machine.Snapshot) []*machine.Snapshot {
+	all := !slices.ContainsFunc(owned, filters.Outdated)
+	eligible := make([]*machine.Snapshot, 0, len(owned))
+	for _, m := range owned {
+		if m != nil && (all || m.Deleting || m.Outdated || m.DeleteRequested) {
+			eligible = append(eligible, m)
+		}
+	}
+	return eligible
+}

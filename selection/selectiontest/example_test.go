@@ -1,0 +1,83 @@
+package selectiontest_test
+
+import (
+	"fmt"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/machinepolicy/machinepolicy/failuredomain"
+	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/machine"
+	"github.com/machinepolicy/machinepolicy/selection"
+	"github.com/machinepolicy/machinepolicy/selection/selectiontest"
+)
+
+// inTest stands in for the test function that an example cannot be.
+func inTest(test func(t testing.TB)) { fmt.Println("failures:", len(record(test))) }
+
+func ExampleCheckPolicy() {
+	inTest(func(t testing.TB) {
+		policy, err := selection.ControlPlane().Before(selection.ReasonSpread,
+			selection.First("Legacy", filters.InDomain("c")))
+		if err != nil {
+			t.Fatalf("%v", err)
+		}
+		selectiontest.CheckPolicy(t, policy)
+		selectiontest.CheckPolicy(t, policy, selectiontest.DeletingFirst, selectiontest.APIServerFirst)
+	})
+	// Output: failures: 0
+}
+
+func ExampleCheckVictim() {
+	inTest(func(t testing.TB) {
+		// Of machines created in the same second, this picks whichever is listed first.
+		oldest := func(pool selection.Pool) (victim *machine.Snapshot) {
+			for _, m := range pool.Candidates {
+				if victim == nil || m.Created.Before(victim.Created) {
+					victim = m
+				}
+			}
+			return victim
+		}
+		selectiontest.CheckVictim(t, oldest, selectiontest.NeverNil, selectiontest.OldestFirst)
+	})
+	// Output: failures: 0
+}
+
+func ExampleCheckScaleDown() {
+	inTest(func(t testing.TB) {
+		selectiontest.CheckScaleDown(t, selection.Workers(selection.Newest).ScaleDown)
+	})
+	// Output: failures: 0
+}
+
+func ExampleCheckPlacement() {
+	inTest(func(t testing.TB) {
+		selectiontest.CheckPlacement(t, func(l failuredomain.Layout) string { return l.Place().Domain })
+	})
+	// Output: failures: 0
+}
+
+func ExamplePool() {
+	inTest(func(t testing.TB) {
+		rapid.Check(t, func(t *rapid.T) {
+			pool := selectiontest.Pool().Draw(t, "pool")
+			if len(pool.Owned) > 0 && len(selection.Eligible(pool.Owned)) == 0 {
+				t.Fatalf("no machine is eligible")
+			}
+		})
+	})
+	// Output: failures: 0
+}
+
+func ExampleSnapshot() {
+	inTest(func(t testing.TB) {
+		rapid.Check(t, func(t *rapid.T) {
+			if m := selectiontest.Snapshot().Draw(t, "machine"); m.Available() && m.Deleting {
+				t.Fatalf("%s is available while it is deleting", m.Name)
+			}
+		})
+	})
+	// Output: failures: 0
+}

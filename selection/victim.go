@@ -1,0 +1,100 @@
+package selection
+
+import (
+	"fmt"
+
+	"github.com/machinepolicy/machinepolicy/failuredomain"
+	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/internal/tally"
+	"github.com/machinepolicy/machinepolicy/machine"
+)
+
+// Victim returns the candidate that goes first. It is nil only if there is no
+// candidate. The victim may be deleting already, and need not be in pool.Owned.
+//
+// Victim takes linear time, and does not allocate for up to 16 failure domains.
+func (p Policy) Victim(pool Pool) *machine.Snapshot {
+	var buf tally.Buffer
+	domains := tally.Count(&buf, pool.Owned, pool.Domains)
+	var first entry
+	for _, m := range pool.Candidates {
+		if m == nil {
+			continue
+		}
+		e := entry{machine: m, bits: p.order.bits(m), weight: domains.Weight(m.FailureDomain)}
+		if first.machine == nil || p.order.less(&e, &first) {
+			first = e
+		}
+	}
+	return first.machine
+}
+
+// Victims returns the first n candidates to go, in order, or all if there are
+// fewer. Failure domains are recounted after every pick, so the result is a
+// prefix of that for n+1. No machine appears twice.
+//
+// To reach a size, use [Policy.ScaleDown], which allows for deletions under way.
+func (p Policy) Victims(pool Pool, n int) []*machine.Snapshot {
+	return machinesOf(p.order.pick(pool, counted(pool.Owned), n))
+}
+
+// ScaleDown returns the new deletions that bring the pool down to replicas, in
+// order: as many as there are owned machines, less those deleting, less
+// replicas, or fewer if the candidates run out. Candidates that are deleting or
+// not owned are ignored.
+//
+// Repeating the call is safe. If any subset of the answer is then seen as
+// deleting or gone, the next answer is the rest, as a set. No stateless function
+// can allow for a view that misses a deletion and also shows a change in health:
+// do not act again until your cache shows your last write.
+//
+// It is an error if replicas is negative, or an owned name is empty or repeated.
+func (p Policy) ScaleDown(pool Pool, replicas int) ([]*machine.Snapshot, error) {
+	owned, err := pool.validate(replicas)
+	if err != nil {
+		return nil, err
+	}
+	staying := func(m *machine.Snapshot) bool {
+		o := owned[m.Name]
+		return o != nil && !o.Deleting && !m.Deleting
+	}
+	surplus := len(owned) - filters.Count(pool.Owned, filters.Deleting) - replicas
+	pool.Candidates = filters.Select(pool.Candidates, staying)
+	return machinesOf(p.order.pick(pool, staying, surplus)), nil
+}
+
+// Misplaced returns the machines that must move for replicas to be spread
+// evenly, in policy order. Mark them outdated at each reconcile, without storing
+// the mark, and a rollout rebalances the pool and then settles.
+//
+// It considers the owned machines that are not deleting, awaiting repair or
+// outdated, whatever the candidates are, and names those outside the declared
+// domains or beyond their domain's share; see [failuredomain.Layout.Excess].
+// With no domain declared it names none. Errors are as for [Policy.ScaleDown].
+func (p Policy) Misplaced(pool Pool, replicas int) ([]*machine.Snapshot, error) {
+	if _, err := pool.validate(replicas); err != nil {
+		return nil, err
+	}
+	pool.Candidates = filters.Select(pool.Owned, filters.Not(filters.Or(filters.Deleting, filters.AwaitingRepair, filters.Outdated)))
+	excess, err := failuredomain.Layout{Owned: pool.Candidates, Domains: pool.Domains}.Excess(replicas)
+	if len(excess) == 0 {
+		return nil, err
+	}
+	pool.Candidates = filters.Select(p.Victims(pool, len(pool.Candidates)), func(m *machine.Snapshot) bool {
+		excess[m.FailureDomain]--
+		return excess[m.FailureDomain] >= 0
+	})
+	// Ranked again, because the machines that stay must not be counted as gone.
+	return p.Victims(pool, len(pool.Candidates)), nil
+}
+
+func (pool Pool) validate(replicas int) (map[string]*machine.Snapshot, error) {
+	if replicas < 0 {
+		return nil, fmt.Errorf("selection: replicas %d is negative", replicas)
+	}
+	owned, err := machine.Index(pool.Owned)
+	if err != nil {
+		return nil, fmt.Errorf("selection: Owned: %w", err)
+	}
+	return owned, nil
+}
