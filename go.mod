@@ -4,6 +4,7 @@ go 1.24.0
 
 require (
 	github.com/stretchr/testify v1.11.1
+	golang.org/x/exp v0.0.0-20251219203646-944ab1f22d93
 	pgregory.net/rapid v1.3.0
 )
 

@@ -4,6 +4,7 @@ package phrase
 import (
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/machinepolicy/machinepolicy/machine"
 )
@@ -50,3 +51,6 @@ func Count(n int, noun string) string {
 	}
 	return strconv.Itoa(n) + " " + noun
 }
+
+// Time returns t in UTC, so that a sentence is the same on every host.
+func Time(t time.Time) string { return t.UTC().Format(time.RFC3339) }

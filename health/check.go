@@ -1,0 +1,152 @@
+package health
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/machinepolicy/machinepolicy/internal/clock"
+	"github.com/machinepolicy/machinepolicy/internal/roster"
+	"github.com/machinepolicy/machinepolicy/machine"
+)
+
+// A Check says what makes a machine unhealthy. Even under the zero Check, a
+// machine is unhealthy if its node was deleted or it was asked to be repaired.
+type Check struct {
+	_ [0]func()
+
+	NodeConditions    []Timeout // over [machine.Snapshot.NodeConditions]
+	MachineConditions []Timeout // over [machine.Snapshot.Conditions]
+
+	// StartupTimeout is how long a machine may take to join, counted from the
+	// latest of its creation, its provisioning and ClusterReady.
+	// Zero switches it off: such a machine then stays suspect.
+	StartupTimeout time.Duration
+
+	// ClusterReady is when the cluster became able to accept nodes, if known.
+	ClusterReady time.Time
+}
+
+// A Timeout says how long a condition may hold a bad status.
+type Timeout struct {
+	_ [0]func()
+
+	Type   string // such as "Ready"
+	Status string // "True", "False" or "Unknown"
+	After  time.Duration
+}
+
+// Judge gives every machine a verdict, whether or not it is deleting or exempt:
+//
+//  1. [Unobservable], if the snapshot says so;
+//  2. [Unhealthy], if it was asked to be repaired, its node was deleted, or a
+//     timeout has run out, which it has from the moment of its deadline;
+//  3. [Suspect], if it has not joined or holds a bad condition;
+//  4. [Healthy] otherwise.
+//
+// A condition whose start is not known never times out.
+//
+// It is an error if now is zero, a timeout is invalid, a name is empty or
+// repeated, or a machine that has not joined has no creation time.
+func (c Check) Judge(machines []*machine.Snapshot, now time.Time) (Report, error) {
+	if err := c.validate(machines, now); err != nil {
+		return Report{}, fmt.Errorf("health: %w", err)
+	}
+	report := Report{Verdicts: make([]Verdict, 0, len(machines))}
+	for _, m := range roster.Sorted(machines) {
+		v := c.judge(m, now)
+		report.Verdicts = append(report.Verdicts, v)
+		report.RecheckAt = clock.Earliest(report.RecheckAt, v.RecheckAt)
+	}
+	return report, nil
+}
+
+func (c Check) judge(m *machine.Snapshot, now time.Time) Verdict {
+	if m.Unobservable {
+		return Verdict{Machine: m, State: Unobservable, Reason: ReasonUnobservable}
+	}
+	v := Verdict{Machine: m, State: Healthy, Reason: ReasonHealthy}
+	var expired, pending []Cause
+	if m.RepairRequested {
+		expired = append(expired, Cause{Reason: ReasonRepairRequested})
+	}
+	if m.NodeDeleted {
+		expired = append(expired, Cause{Reason: ReasonNodeDeleted})
+	}
+	for _, cause := range c.timedCauses(m) {
+		if cause.Deadline.IsZero() || now.Before(cause.Deadline) {
+			pending, v.RecheckAt = append(pending, cause), clock.Earliest(v.RecheckAt, cause.Deadline)
+		} else {
+			expired = append(expired, cause)
+		}
+	}
+	switch {
+	case len(expired) > 0:
+		v.State, v.Reason, v.Causes = Unhealthy, expired[0].Reason, expired
+	case len(pending) > 0:
+		v.State, v.Reason, v.Causes = Suspect, pending[0].Reason, pending
+	}
+	return v
+}
+
+func (c Check) timedCauses(m *machine.Snapshot) []Cause {
+	var causes []Cause
+	if !m.Joined {
+		cause := Cause{Reason: ReasonNotJoined}
+		if c.StartupTimeout > 0 {
+			start := slices.MaxFunc([]time.Time{m.Created, m.Provisioned, c.ClusterReady}, time.Time.Compare)
+			cause.Deadline = start.Add(c.StartupTimeout)
+		}
+		causes = append(causes, cause)
+	}
+	causes = append(causes, held(ReasonNodeCondition, m.NodeConditions, c.NodeConditions)...)
+	return append(causes, held(ReasonMachineCondition, m.Conditions, c.MachineConditions)...)
+}
+
+// held returns a cause for each condition that has a timeout; of several, the shortest counts.
+func held(reason Reason, conditions []machine.Condition, timeouts []Timeout) []Cause {
+	var causes []Cause
+	for _, c := range conditions {
+		cause, bad := Cause{Reason: reason, Condition: c}, false
+		for _, t := range timeouts {
+			if t.Type != c.Type || t.Status != c.Status {
+				continue
+			}
+			if bad = true; !c.Since.IsZero() {
+				cause.Deadline = clock.Earliest(cause.Deadline, c.Since.Add(t.After))
+			}
+		}
+		if bad {
+			causes = append(causes, cause)
+		}
+	}
+	slices.SortFunc(causes, func(a, b Cause) int {
+		return cmp.Or(cmp.Compare(a.Condition.Type, b.Condition.Type), a.Deadline.Compare(b.Deadline), cmp.Compare(a.Condition.Status, b.Condition.Status))
+	})
+	return causes
+}
+
+func (c Check) validate(machines []*machine.Snapshot, now time.Time) error {
+	_, err := roster.At(machines, now)
+	return cmp.Or(err,
+		clock.NotNegative("StartupTimeout", c.StartupTimeout),
+		validateTimeouts("NodeConditions", c.NodeConditions),
+		validateTimeouts("MachineConditions", c.MachineConditions))
+}
+
+func validateTimeouts(field string, timeouts []Timeout) error {
+	for i, t := range timeouts {
+		err := clock.NotNegative("After", t.After)
+		if t.Type == "" {
+			err = errors.New(`Type "" is empty`)
+		} else if t.Status != "True" && t.Status != "False" && t.Status != "Unknown" {
+			err = fmt.Errorf("Status %q is not True, False or Unknown", t.Status)
+		}
+		if err != nil {
+			return fmt.Errorf("%s[%d].%w", field, i, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/machinepolicy/machinepolicy/internal/clock"
+	"github.com/machinepolicy/machinepolicy/internal/roster"
+	"github.com/machinepolicy/machinepolicy/machine"
+)
+
+// DefaultJoinTimeout is how long a new machine is given to join and become sound.
+const DefaultJoinTimeout = 20 * time.Minute
+
+// A ControlPlane is what the quorum queries look at.
+type ControlPlane struct {
+	_ [0]func()
+
+	Owned    []*machine.Snapshot
+	Topology machine.Topology
+
+	// Members is etcd's member list. If it is empty, every machine is taken for
+	// a voter. It is ignored with external etcd.
+	Members []Member
+
+	JoinTimeout time.Duration // the default is [DefaultJoinTimeout]
+}
+
+// A Member is an entry of etcd's member list.
+type Member struct {
+	_ [0]func()
+
+	// NodeName matches the member to a machine. Under kubeadm it is the member's
+	// name, which is blank until the member has started.
+	NodeName string
+
+	Learner bool
+
+	// Live is read only for a member that has no machine. Any other is live if its
+	// machine's etcd status is healthy and the machine is not deleting.
+	Live bool
+}
+
+// Quorum takes stock of the control plane at now, in linear time.
+//
+// It is an error if now is zero, the join timeout is negative, a machine's name
+// is empty or repeated, or one that has not joined has no creation time. With a
+// member list, it is an error if a node name is repeated, or a machine has joined
+// and has none.
+func (c ControlPlane) Quorum(now time.Time) (Quorum, error) {
+	byName, err := roster.At(c.Owned, now)
+	q := Quorum{machines: byName, topology: c.Topology, now: now, joinTimeout: cmp.Or(c.JoinTimeout, DefaultJoinTimeout)}
+	err = cmp.Or(err, clock.NotNegative("JoinTimeout", c.JoinTimeout))
+	if err == nil && len(c.Members) > 0 && c.Topology != machine.ExternalEtcd {
+		err = q.countMembers(c)
+	}
+	if err != nil {
+		return Quorum{}, fmt.Errorf("health: %w", err)
+	}
+	for _, m := range c.Owned {
+		if m != nil {
+			q.countMachine(m)
+		}
+	}
+	return q, nil
+}
+
+func (q *Quorum) countMachine(m *machine.Snapshot) {
+	if q.isServing(m) {
+		q.serving++
+	}
+	if q.isSound(m) {
+		q.sound++
+	}
+	if q.roles == nil && q.topology != machine.ExternalEtcd {
+		q.countVoter(m.Name, isLive(m))
+		if !m.Joined && !isLive(m) {
+			q.doubtful++
+		}
+	}
+}
+
+func (q *Quorum) countMembers(c ControlPlane) error {
+	byNode := map[string]*machine.Snapshot{}
+	for _, m := range c.Owned {
+		switch {
+		case m == nil, m.NodeName == "" && !m.Joined:
+		case m.NodeName == "" || byNode[m.NodeName] != nil:
+			return fmt.Errorf("machine %q: NodeName %q is empty or repeated, so it cannot be matched to Members", m.Name, m.NodeName)
+		default:
+			byNode[m.NodeName] = m
+		}
+	}
+	q.roles = map[string]role{}
+	seen := map[string]bool{}
+	for _, member := range c.Members {
+		if member.NodeName != "" && seen[member.NodeName] {
+			return fmt.Errorf("Members: NodeName %q appears twice", member.NodeName)
+		}
+		seen[member.NodeName] = true
+		q.countMember(member, byNode[member.NodeName])
+	}
+	return nil
+}
+
+func (q *Quorum) countMember(member Member, m *machine.Snapshot) {
+	name := cmp.Or(member.NodeName, "an unstarted member")
+	switch {
+	case member.Learner && m == nil:
+		q.learners = append(q.learners, name)
+	case member.Learner:
+		q.roles[m.Name], q.learners = learner, append(q.learners, m.Name)
+	case m == nil:
+		q.hasOrphan, q.hasLiveOrphan = true, q.hasLiveOrphan || member.Live
+		q.countVoter(name, member.Live)
+	default:
+		q.roles[m.Name] = voter
+		q.countVoter(m.Name, isLive(m))
+	}
+}
+
+func (q *Quorum) countVoter(name string, live bool) {
+	if live {
+		q.live++
+	} else {
+		q.down = append(q.down, name)
+	}
+}
+
+func isLive(m *machine.Snapshot) bool { return m.Etcd == machine.Healthy && !m.Deleting }

@@ -1,0 +1,33 @@
+// Package roster checks and orders the lists of machines that callers pass in.
+package roster
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/machinepolicy/machinepolicy/machine"
+)
+
+// At is [machine.Index] for a decision that depends on the time. A missing time
+// is an error, or a machine that is still booting would seem long overdue.
+func At(machines []*machine.Snapshot, now time.Time) (map[string]*machine.Snapshot, error) {
+	if now.IsZero() {
+		return nil, errors.New("now is the zero time")
+	}
+	for _, m := range machines {
+		if m != nil && !m.Joined && m.Created.IsZero() {
+			return nil, fmt.Errorf("machine %q has not joined, and its Created is the zero time", m.Name)
+		}
+	}
+	return machine.Index(machines)
+}
+
+// Sorted returns the machines by name, without nil entries, as a new slice.
+func Sorted(machines []*machine.Snapshot) []*machine.Snapshot {
+	sorted := slices.DeleteFunc(slices.Clone(machines), func(m *machine.Snapshot) bool { return m == nil })
+	slices.SortFunc(sorted, func(a, b *machine.Snapshot) int { return strings.Compare(a.Name, b.Name) })
+	return sorted
+}
