@@ -1,0 +1,144 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/machinepolicy/machinepolicy/internal/phrase"
+	"github.com/machinepolicy/machinepolicy/machine"
+)
+
+// String says in one sentence what the step is and why, naming the machines.
+// It suits an event or a condition's message. The wording may change.
+func (s Step) String() string {
+	subjects := phrase.List(s.Subjects, s.describe)
+	switch s.Action {
+	case Create:
+		return s.creation()
+	case Delete:
+		return s.deletion()
+	case Wait:
+		return "Waiting for " + s.awaited(subjects) + "."
+	case Blocked:
+		return s.blockage(subjects)
+	default:
+		return s.rest(subjects)
+	}
+}
+
+// Remedy says what would free a step that is blocked, or that waits for a machine
+// that may never come good. It is empty for any other step. The wording may change.
+func (s Step) Remedy() string {
+	return strings.ReplaceAll(remedies[s.Reason], "{}", phrase.List(s.Subjects, phrase.Machine))
+}
+
+var remedies = map[Reason]string{
+	ReasonJoining:          "If {} cannot recover, correct the spec or ask for a repair.",
+	ReasonBrokenMachine:    "Fix {}, ask for a repair, or correct the spec if that is the cause.",
+	ReasonRetryLimit:       "Correct the spec, so that {} becomes outdated, or raise the retry limit.",
+	ReasonNothingServing:   "Bring an API server and its etcd member back by hand, or restore from a backup.",
+	ReasonQuorumLost:       "Bring a majority of etcd members back by hand, or restore from a backup.",
+	ReasonQuorumUnprovable: "Supply etcd's member list, or check it yourself and delete the machines that never joined.",
+	ReasonEtcdMembership:   "Promote or remove learners, and remove etcd members that have no machine.",
+	ReasonLastMachine:      "Raise replicas, or tear the control plane down.",
+	ReasonUnownedMachine:   "Adopt or delete {}.",
+	ReasonProtected:        "Lift the protection from {}, or delete by hand.",
+}
+
+func (s Step) creation() string {
+	what := phrase.Count(len(s.Domains), "machine")
+	if s.Reason == ReasonFirstMachine {
+		what = "the first machine"
+	}
+	if domains := slices.Compact(slices.Sorted(slices.Values(s.Domains))); len(domains) > 0 && domains[0] != "" {
+		what += " in " + phrase.List(domains, phrase.Name)
+	}
+	if s.Reason == ReasonReplacement {
+		return "Create " + what + " toward replacing " + phrase.List(s.Subjects, phrase.Machine) + "."
+	}
+	return "Create " + what + ": " + s.detail.sizes() + "."
+}
+
+func (s Step) deletion() string {
+	victims := phrase.List(s.Machines, s.describe)
+	switch s.Reason {
+	case ReasonRepair:
+		return "Delete " + victims + " as a repair."
+	case ReasonOutdated:
+		return "Delete " + victims + " to advance the rollout."
+	default:
+		return "Delete " + victims + ": " + s.detail.sizes() + "."
+	}
+}
+
+func (s Step) awaited(subjects string) string {
+	switch {
+	case s.Reason == ReasonDeleting:
+		return "the deletion of " + phrase.List(s.Subjects, phrase.Machine) + " to finish"
+	case s.Reason == ReasonUpdating:
+		return "the in-place update of " + phrase.List(s.Subjects, phrase.Machine) + " to finish"
+	case s.Reason == ReasonRetryPeriod:
+		return "the retry period to end at " + phrase.Time(s.RecheckAt) + " before repairing " + subjects
+	case s.detail.controlPlane:
+		return subjects + " to become sound, until " + phrase.Time(s.RecheckAt)
+	}
+	return subjects + " to become available, until " + phrase.Time(s.RecheckAt)
+}
+
+func (s Step) blockage(subjects string) string {
+	switch s.Reason {
+	case ReasonBrokenMachine:
+		return "Blocked by " + subjects + ", which nothing is repairing."
+	case ReasonRetryLimit:
+		return "Blocked by " + subjects + ": the repair retries are used up."
+	case ReasonNothingServing:
+		return "Blocked because no machine is serving: " + subjects + "."
+	case ReasonLastMachine:
+		return "Blocked because " + subjects + " is the last machine."
+	case ReasonUnownedMachine:
+		return "Blocked by " + subjects + ", which the control plane does not own."
+	case ReasonProtected:
+		return "Blocked by the protection on " + subjects + "."
+	default:
+		return s.detail.ruling.String()
+	}
+}
+
+func (s Step) rest(subjects string) string {
+	switch {
+	case s.Reason == ReasonPaused:
+		return "Nothing is done while paused."
+	case s.Reason == ReasonOwnerDeleting:
+		return "Nothing is done while the owner is being deleted."
+	case s.Reason == ReasonRepairDeferred:
+		return s.detail.deferral.String()
+	case s.Reason != ReasonSettled:
+		return "Nothing was decided."
+	case subjects == "":
+		return "Nothing to do: " + s.detail.sizes() + "."
+	}
+	return "Nothing to do, but all is not well with " + subjects + "."
+}
+
+func (d detail) sizes() string {
+	return fmt.Sprintf("the pool has %d and wants %d", d.size, d.replicas)
+}
+
+// describe returns the name of m, and in brackets what is notable about it.
+func (s Step) describe(m *machine.Snapshot) string {
+	facts := m.Summary()
+	// A status that is merely missing also keeps a control-plane machine down.
+	if m != nil && m.Joined && s.detail.controlPlane {
+		if m.APIServer == machine.Unreported {
+			facts += ", API server unreported"
+		}
+		if m.Etcd == machine.Unreported && s.detail.topology != machine.ExternalEtcd {
+			facts += ", etcd member unreported"
+		}
+	}
+	if facts == "" {
+		return phrase.Machine(m)
+	}
+	return phrase.Machine(m) + " (" + strings.TrimPrefix(facts, ", ") + ")"
+}

@@ -1,0 +1,62 @@
+package rollout_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/machinepolicy/machinepolicy/internal/sketch"
+	"github.com/machinepolicy/machinepolicy/machine"
+	"github.com/machinepolicy/machinepolicy/rollout"
+)
+
+func TestSentences(t *testing.T) {
+	say := func(step rollout.Step, err error) string {
+		require.NoError(t, err)
+		return strings.TrimSpace(step.String() + " " + step.Remedy())
+	}
+	cp := func(plan controlPlane, machines string) string {
+		plan.Owned = sketch.Machines(machines)
+		return say(plan.Next(now))
+	}
+	w := func(plan workers, machines string) string {
+		plan.Owned = sketch.Machines(machines)
+		return say(plan.Next(now))
+	}
+	silent := controlPlane{Replicas: 1, Owned: []*machine.Snapshot{{Name: "m1", Joined: true}}}
+
+	for _, c := range [][2]string{
+		{cp(three, ""), "Create the first machine: the pool has 0 and wants 3."},
+		{cp(one, "m1 outdated"), "Create 1 machine toward replacing m1."},
+		{w(zoned(rolling(5, 0, 0)), "m1 in=a"), "Create 4 machines in a, b and c: the pool has 1 and wants 5."},
+		{cp(three, "m1; m2; m3 etcd-down awaiting"), "Delete m3 (awaiting repair, etcd member unhealthy) as a repair."},
+		{cp(one, "m1 outdated; m2"), "Delete m1 (outdated) to advance the rollout."},
+		{w(rolling(1, 0, 0), "m0 deleting; m1; m2 no-etcd; m3"), "Delete m1 and m2: the pool has 3 and wants 1."},
+		{cp(one, "m1 deleting"), "Waiting for the deletion of m1 to finish."},
+		{cp(one, "m1 updating"), "Waiting for the in-place update of m1 to finish."},
+		{cp(retried(1, 0, 15*time.Minute), "m1 awaiting"), "Waiting for the retry period to end at 2026-06-01T00:05:00Z before repairing m1 (awaiting repair)."},
+		{cp(one, "m1 nodeless age=5m"), "Waiting for m1 (not joined) to become sound, until 2026-06-01T00:15:00Z. If m1 cannot recover, correct the spec or ask for a repair."},
+		{w(rolling(1, 0, 0), "m1 nodeless age=5m"), "Waiting for m1 (not joined) to become available, until 2026-06-01T00:15:00Z. If m1 cannot recover, correct the spec or ask for a repair."},
+		{cp(one, "m1 outdated; m2 api-down"), "Blocked by m2 (API server unhealthy), which nothing is repairing. Fix m2, ask for a repair, or correct the spec if that is the cause."},
+		{cp(retried(1, 2, 0), "m1 awaiting"), "Blocked by m1 (awaiting repair): the repair retries are used up. Correct the spec, so that m1 becomes outdated, or raise the retry limit."},
+		{cp(three, "m1 api-down"), "Blocked because no machine is serving: m1 (API server unhealthy). Bring an API server and its etcd member back by hand, or restore from a backup."},
+		{cp(three, "m1; m2 dead"), "A machine may not be added: live etcd voters are 1 of 2 (not m2), so quorum is lost. Bring a majority of etcd members back by hand, or restore from a backup."},
+		{cp(controlPlane{}, "m1"), "Blocked because m1 is the last machine. Raise replicas, or tear the control plane down."},
+		{cp(controlPlane{Unowned: sketch.Machines("x")}, ""), "Blocked by x, which the control plane does not own. Adopt or delete x."},
+		{w(rolling(0, 0, 0), "m1 protected"), "Blocked by the protection on m1. Lift the protection from m1, or delete by hand."},
+		{cp(one, "m1"), "Nothing to do: the pool has 1 and wants 1."},
+		{say(silent.Next(now)), "Nothing to do, but all is not well with m1 (API server unreported, etcd member unreported)."},
+		{cp(external, "m1; m2; m3 no-etcd degraded"), "Nothing to do, but all is not well with m3 (components unhealthy)."},
+		{w(budgeted(rolling(1, 0, 0), 0, ""), "m1 awaiting"), "The repair of m1 is deferred: budget shared allows 0 at once, and has 0 under way."},
+		{cp(controlPlane{Paused: true}, ""), "Nothing is done while paused."},
+		{cp(controlPlane{Deleting: true}, ""), "Nothing is done while the owner is being deleted."},
+		{say(rollout.Step{}, nil), "Nothing was decided."},
+		{fmt.Sprint(rollout.Action(9)), "Action(9)"},
+	} {
+		assert.Equal(t, c[1], c[0])
+	}
+}

@@ -1,0 +1,60 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/machinepolicy/machinepolicy/failuredomain"
+	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/internal/clock"
+	"github.com/machinepolicy/machinepolicy/internal/roster"
+	"github.com/machinepolicy/machinepolicy/machine"
+)
+
+// This file holds what the control-plane and worker rules share.
+
+// awaitsRepair reports whether m is for its owner to replace.
+func awaitsRepair(m *machine.Snapshot) bool {
+	return m.AwaitingRepair && !m.RepairExempt && !m.Repairing
+}
+
+func validateReplicas(replicas int) error {
+	if replicas < 0 {
+		return fmt.Errorf("Replicas %d is negative", replicas)
+	}
+	return nil
+}
+
+// suspended returns the step of an owner that takes none.
+func suspended(paused bool) Step {
+	if paused {
+		return Step{Reason: ReasonPaused}
+	}
+	return Step{Reason: ReasonOwnerDeleting}
+}
+
+func about(action Action, reason Reason, subjects []*machine.Snapshot) Step {
+	return Step{Action: action, Reason: reason, Subjects: roster.Sorted(subjects)}
+}
+
+// waitToJoin waits until the first of the machines runs out of time.
+func waitToJoin(machines []*machine.Snapshot, joinTimeout time.Duration) Step {
+	s := about(Wait, ReasonJoining, machines)
+	for _, m := range machines {
+		s.RecheckAt = clock.Earliest(s.RecheckAt, m.Created.Add(joinTimeout))
+	}
+	return s
+}
+
+// layout is where new machines are placed, with those to be replaced marked outdated on a copy.
+func layout(owned []*machine.Snapshot, replaced filters.Func, domains []string, seed string) failuredomain.Layout {
+	view := slices.Clone(owned)
+	for i, m := range view {
+		if m != nil && !m.Outdated && replaced(m) {
+			marked := *m
+			marked.Outdated, view[i] = true, &marked
+		}
+	}
+	return failuredomain.Layout{Owned: view, Domains: domains, Seed: seed}
+}

@@ -1,0 +1,84 @@
+package rollout
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/machine"
+)
+
+// An Action is what a [Step] asks of the caller.
+type Action uint8
+
+// The actions.
+const (
+	None    Action = iota // there is nothing to do
+	Create                // make a machine in each of Step.Domains
+	Delete                // delete Step.Machines
+	Wait                  // something is under way that clears by itself
+	Blocked               // outside help is needed
+)
+
+// String returns the action in lower case, such as "create".
+func (a Action) String() string {
+	switch a {
+	case None:
+		return "none"
+	case Create:
+		return "create"
+	case Delete:
+		return "delete"
+	case Wait:
+		return "wait"
+	case Blocked:
+		return "blocked"
+	}
+	return "Action(" + strconv.Itoa(int(a)) + ")"
+}
+
+// A Step is the one thing to do next. The zero Step, which comes with every
+// error, does nothing.
+type Step struct {
+	_ [0]func()
+
+	Action Action
+	Reason Reason
+
+	// Domains has, for a create, one entry per new machine.
+	// An entry is blank if no domain is declared.
+	Domains []string
+
+	// Machines is, for a delete, those to delete, in order. No other step has any.
+	Machines []*machine.Snapshot
+
+	// Repair reports that a delete is a repair.
+	Repair bool
+
+	// Attempt is, for a control-plane repair, the record to store. Attach it to the
+	// next machine created, and pass it back in [ControlPlane.History].
+	Attempt health.Attempt
+
+	// Successor is, for a control-plane delete, the machine to hand etcd leadership
+	// to if the victim has it. It is nil if there is none.
+	Successor *machine.Snapshot
+
+	// Subjects is the machines, by name, that any step but a delete is about: those
+	// it replaces, waits for, is blocked by, or notes as not sound.
+	Subjects []*machine.Snapshot
+
+	// RecheckAt is when time alone might change the step. It is zero if only a
+	// change to the input would.
+	RecheckAt time.Time
+
+	detail detail
+}
+
+// detail keeps what the sentence needs, so that only callers who ask pay for it.
+type detail struct {
+	size, replicas int
+	controlPlane   bool
+	topology       machine.Topology
+	ruling         health.Ruling
+	deferral       health.Deferral
+}

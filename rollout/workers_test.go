@@ -1,0 +1,111 @@
+package rollout_test
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/internal/sketch"
+	"github.com/machinepolicy/machinepolicy/machine"
+	"github.com/machinepolicy/machinepolicy/rollout"
+	"github.com/machinepolicy/machinepolicy/selection"
+)
+
+func rolling(replicas, surge, unavailable int) workers {
+	return workers{
+		Replicas: replicas, MaxSurge: health.Count(surge), MaxUnavailable: health.Count(unavailable),
+		Protected: filters.HasLabel("protected"),
+	}
+}
+
+func budgeted(w workers, slots int, peers string) workers {
+	w.Budgets, w.Peers = []health.Budget{{Name: "shared", Max: health.Count(slots)}}, sketch.Machines(peers)
+	return w
+}
+
+func newestFirst(w workers) workers {
+	w.Policy = selection.Workers(selection.Newest)
+	return w
+}
+
+func zoned(w workers) workers {
+	w.Domains = abc
+	return w
+}
+
+func TestWorkerRules(t *testing.T) {
+	const down = " node-down awaiting"
+	runWorkers(t, []workersCase{
+		{"a paused owner takes no step", workers{Paused: true}, "m1", "none Paused"},
+		{"a deleting owner takes no step", workers{Replicas: 1, Deleting: true}, "", "none OwnerDeleting"},
+
+		{"limits: surge rounds up", workers{Replicas: 3, MaxSurge: health.Percent(34)}, "m1 outdated; m2 outdated; m3 outdated", "create Replacement - -"},
+		{"limits: unavailable rounds down", workers{Replicas: 3, MaxUnavailable: health.Percent(99)}, "m1 outdated; m2 outdated; m3 outdated", "delete Outdated m1 m2"},
+		{"limits: both zero is one unavailable", rolling(2, 0, 0), "m1 outdated; m2 outdated", "delete Outdated m1"},
+
+		{"1: without a budget every repair is admitted", rolling(3, 1, 0), "m1" + down + "; m2" + down + " repair-requested; m3", "delete Repair m2 m1"},
+		{"1: a budget admits some", budgeted(rolling(3, 1, 0), 1, ""), "m1" + down + "; m2" + down + "; m3", "delete Repair m1"},
+		{"1: in the pool's order", newestFirst(budgeted(rolling(3, 1, 0), 1, "p1")), "m1" + down + "; m2" + down + "; m3", "delete Repair m2"},
+		{"1: unavailable ones first", budgeted(rolling(3, 1, 0), 1, ""), "m1 awaiting repair-requested; m2" + down + "; m3", "delete Repair m2"},
+		{"1: a deletion holds a slot", budgeted(rolling(2, 1, 0), 1, ""), "m1 deleting; m2" + down, "wait Deleting m1"},
+		{"1: so does a peer's", budgeted(rolling(1, 1, 0), 1, "p1 deleting; p2"+down), "m1" + down, "none RepairDeferred m1"},
+		{"1: contested, every pool uses one order", newestFirst(budgeted(rolling(1, 1, 0), 1, "p1 age=999h"+down)), "m1" + down, "none RepairDeferred m1"},
+		{"1: and ignores its own domains", zoned(budgeted(rolling(1, 1, 0), 1, "p1 in=z age=1h"+down)), "m1 in=a" + down, "delete Repair m1"},
+		{"1: peers may include the pool's own", budgeted(rolling(1, 1, 0), 1, "m1"+down), "m1" + down, "delete Repair m1"},
+		{"1: an exempt machine is not repaired", rolling(1, 1, 0), "m1 exempt" + down, "none Settled m1"},
+		{"1: a protected one takes no slot", budgeted(rolling(2, 1, 0), 1, ""), "m1 protected" + down + "; m2" + down, "delete Repair m2"},
+		{"1: nor gets a replacement", budgeted(rolling(1, 1, 0), 1, ""), "m1 protected" + down, "none Settled m1"},
+		{"1: at the floor, an admitted machine is replaced first", zoned(rolling(3, 1, 0)), "m1 in=a; m2 in=b awaiting; m3 in=c", "create Replacement b"},
+		{"1: and goes once that is available", rolling(2, 1, 0), "m1 awaiting; m2; m3 age=1m", "delete Repair m1"},
+
+		{"2: a surplus goes before a rollout", rolling(1, 1, 0), "m1 outdated; m2; m3", "delete ScaleDown m2"},
+		{"2: a replacement is not surplus", budgeted(rolling(2, 1, 0), 0, ""), "m1 awaiting; m2; m3 nodeless age=1m", "wait Joining m3 +19m0s"},
+		{"2: until it is available", budgeted(rolling(2, 1, 0), 0, ""), "m1 awaiting; m2; m3 age=1m", "delete ScaleDown m1"},
+		{"2: an unavailable machine that awaits repair counts", budgeted(rolling(1, 1, 0), 0, ""), "m1" + down + "; m2 node-down", "delete ScaleDown m1"},
+		{"2: the floor skips an available machine", rolling(2, 1, 0), "m1 delete-requested; m2; m3 node-down", "delete ScaleDown m3"},
+		{"2: and still counts it in its domain", rolling(2, 1, 0),
+			"m1 in=a delete-requested; m2 in=a delete-requested; m3 in=b node-down; m4 in=a node-down", "delete ScaleDown m4 m3"},
+		{"2: but not one that went", rolling(2, 1, 0),
+			"m1 in=a delete-requested; m2 in=c delete-requested; m3 in=b node-down; m4 in=a node-down; m5 in=d", "delete ScaleDown m1 m3 m4"},
+		{"2: a protected machine is passed over", rolling(1, 1, 0), "m1 protected; m2", "delete ScaleDown m2"},
+
+		{"3: new machines are spread", zoned(rolling(4, 0, 0)), "m1 in=a; m2 in=a outdated; m3 in=c outdated", "create Replacement b"},
+		{"3: a deleting machine counts toward the ceiling", rolling(2, 1, 0), "m1 outdated deleting; m2 outdated; m3", "wait Deleting m1"},
+		{"3: no surge while nothing is outdated", rolling(3, 5, 0), "m1 outdated deleting; m2", "create ScaleUp -"},
+		{"3: no more than are missing", rolling(2, 5, 0), "m1 outdated; m2", "create Replacement -"},
+
+		{"4: an unavailable outdated machine goes below the floor", rolling(3, 0, 1), "m1 outdated; m2 outdated node-down; m3 node-down", "delete Outdated m2"},
+
+		{"5: wait for a replacement", rolling(1, 1, 0), "m1 outdated; m2 node-down age=19m", "wait Joining m2 +1m0s"},
+		{"5: blocked once it is overdue", rolling(1, 1, 0), "m1 outdated; m2 node-down age=20m", "blocked BrokenMachine m2"},
+		{"5: or awaits a repair that is deferred", budgeted(rolling(1, 1, 0), 0, ""), "m1 outdated; m2 age=1m" + down, "blocked BrokenMachine m2"},
+		{"5: the timeout can be set", workers{Replicas: 1, JoinTimeout: time.Hour}, "m1 nodeless age=20m", "wait Joining m1 +40m0s"},
+		{"5: blocked by a protected outdated machine", rolling(1, 1, 0), "m1 outdated protected; m2", "blocked Protected m1"},
+		{"5: blocked by a protected surplus", rolling(0, 1, 0), "m1 protected", "blocked Protected m1"},
+		{"5: at rest", rolling(2, 1, 0), "m1 protected; m2", "none Settled"},
+	})
+}
+
+func TestWorkersBadInput(t *testing.T) {
+	surplus := sketch.Machines("m1 awaiting; m2")
+	budget := []health.Budget{{Name: "b"}}
+	for want, plan := range map[string]workers{
+		"Replicas -1 is negative":               {Owned: surplus, Replicas: -1},
+		"Replicas 2147483647: failuredomain":    {Replicas: math.MaxInt32},
+		"MaxSurge: limit -1 is negative":        {Owned: surplus, MaxSurge: health.Count(-1)},
+		"MaxUnavailable: limit -5% is negative": {Owned: surplus, MaxUnavailable: health.Percent(-5)},
+		"JoinTimeout -1s is negative":           {Owned: surplus, JoinTimeout: -time.Second},
+		`Name "m1" appears twice`:               {Owned: sketch.Machines("m1; m1")},
+		`Name "m2" appears twice`:               {Owned: surplus, Budgets: budget, Peers: sketch.Machines("m2 age=1m")},
+		"Created is the zero time":              {Owned: []*machine.Snapshot{{Name: "m1"}}},
+		`budget "b": Max: limit -1 is negative`: {Owned: surplus, Budgets: []health.Budget{{Name: "b", Max: health.Count(-1)}}},
+	} {
+		step, err := plan.Next(now)
+		assert.ErrorContains(t, err, want)
+		assert.Equal(t, rollout.Step{}, step)
+	}
+}
