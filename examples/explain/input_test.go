@@ -1,0 +1,129 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+	"sigs.k8s.io/yaml"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// itemsOf returns the items of a List, each as JSON and as YAML.
+func itemsOf(t *testing.T, list string) (asJSON, asYAML []string) {
+	var parsed struct{ Items []json.RawMessage }
+	require.NoError(t, json.Unmarshal(must(yaml.YAMLToJSON([]byte(list))), &parsed))
+	for _, item := range parsed.Items {
+		asJSON, asYAML = append(asJSON, string(item)), append(asYAML, string(must(yaml.JSONToYAML(item))))
+	}
+	return asJSON, asYAML
+}
+
+func TestEverySpellingGivesOneAnswer(t *testing.T) {
+	text, old := recording(t, "broken-api-server"), recording(t, "broken-api-server.v1beta1")
+	asJSON, asYAML := itemsOf(t, text)
+	slices.Reverse(asJSON)
+	crlf := strings.ReplaceAll(text, "\n", "\r\n")
+	stale := strings.NewReplacer(`resourceVersion: "4016"`, `resourceVersion: "999"`, "    replicas: 3\n    rollout", "    replicas: 5\n    rollout").Replace(text)
+	machines := strings.ReplaceAll(strings.Join(asJSON[:4], ","), `"kind":"Machine",`, "")
+
+	want := command(text)
+	require.Contains(t, want.stdout, "Delete demo-cp-f4d2t")
+	for name, input := range map[string]string{
+		"CRLF":              crlf,
+		"byte-order mark":   "\ufeff" + text,
+		"UTF-16LE":          must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)),
+		"UTF-16BE":          must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(text)),
+		"several documents": "# saved\n---\n" + strings.Join(asYAML, "---\n") + "---\n",
+		"JSON":              "\ufeff" + string(must(yaml.YAMLToJSON([]byte(text)))),
+		"a JSON stream":     strings.Join(asJSON, "\n"),
+		"JSON and YAML":     strings.Join(asJSON[:4], "\n---\n") + "\n---\n" + strings.Join(asYAML[:2], "---\n"),
+		"a typed list":      `{"apiVersion":"cluster.x-k8s.io/v1beta2","kind":"MachineList","items":[` + machines + "]}" + strings.Join(asJSON[4:], ""),
+		"v1beta1":           old,
+		"listed twice":      text + "---\n" + text,
+		"in both versions":  old + "---\n" + text + "---\n" + old,
+		"two revisions":     stale + "---\n" + text + "---\n" + stale,
+		"other kinds":       text + "---\n{apiVersion: postgresql.cnpg.io/v1, kind: Cluster, metadata: {name: demo, namespace: stuck}, spec: 3}\n",
+	} {
+		assert.Equal(t, want, command(input), name)
+	}
+}
+
+func TestBadInputDecidesNothing(t *testing.T) {
+	text, check := recording(t, "broken-api-server"), recording(t, "health-check")
+	edit := func(text, old, replacement string) string {
+		require.Contains(t, text, old)
+		return strings.Replace(text, old, replacement, 1)
+	}
+	for _, tt := range []struct{ input, want string }{
+		{"", "it is empty"},
+		{"# nothing\n---\n", "it is empty"},
+		{"NAME      CLUSTER   PHASE\ndemo-cp   demo      Running\n", `"NAME      CLUSTER   PHASE demo-cp   dem is not an object, and may be a table`},
+		{"\x00\x01\x02", "control characters are not allowed"},
+		{text[:strings.Index(text, "    clusterName: demo\n")], "may be cut off"},
+		{`{"kind": "List", "items": []} {"apiVersion": "v1", "ite`, "document 2: unexpected EOF"},
+		{"# a stream\n{} {}", "did not find expected <document start>"},
+		{text + text, `mapping key "apiVersion" already defined`},
+		{edit(text, "  resourceVersion: \"\"\n", "  continue: abc\n"), "one page of a longer list"},
+		{edit(text, "    replicas: 3\n    rollout", "    replicas: -3\n    rollout"), "spec.replicas: -3 is negative"},
+		{edit(text, "    replicas: 3\n    rollout", "    replicas: abc\n    rollout"), `KubeadmControlPlane "demo-cp": json: cannot unmarshal string into Go struct field KubeadmControlPlaneSpec.spec.replicas`},
+		{edit(text, "maxSurge: 1", "maxSurge: abc"), `maxSurge: health: limit "abc"`},
+		{edit(check, "unhealthyLessThanOrEqualTo: 20%", `unhealthyInRange: "[5-3]"`), `unhealthyInRange: health: range "[5-3]"`},
+		{edit(text, "\n    name: demo-cp-9hfgq\n", "\n    name: demo-cp-f4d2t\n"), `Machine "demo-cp-f4d2t": metadata.name appears twice`},
+		{text + "---\n" + edit(text, "failureDomain: fd-c", "failureDomain: fd-b"), "metadata.name appears twice"},
+		{edit(text, "\n    name: demo-cp-9hfgq\n", "\n"), "items[2]: Machine \"\": metadata.name is missing"},
+		{edit(text, "    clusterName: demo\n", ""), "Machine/stuck/demo-cp-9hfgq: spec.clusterName is missing"},
+		{edit(text, "    clusterName: demo\n", "    clusterName: other\n"), `spec.clusterName is "other", but its owner is in cluster "demo"`},
+		{edit(text, "cluster.x-k8s.io/v1beta2", "cluster.x-k8s.io/v1alpha4"), `apiVersion "cluster.x-k8s.io/v1alpha4" is not supported`},
+	} {
+		file := filepath.Join(t.TempDir(), "saved.yaml")
+		require.NoError(t, os.WriteFile(file, []byte(tt.input), 0o600))
+		got := command("", "testdata/workers-shrink.yaml", file)
+		assert.Equal(t, 1, got.status, tt.want)
+		assert.Empty(t, got.stdout, tt.want)
+		assert.Contains(t, got.stderr, "explain: "+file+": ")
+		assert.Contains(t, got.stderr, tt.want)
+	}
+	assert.Contains(t, command("", "missing.yaml").stderr, "open missing.yaml")
+}
+
+func TestACutListIsAnErrorOrWhole(t *testing.T) {
+	text := recording(t, "broken-api-server")
+	want := command(text)
+	for _, whole := range []string{text, string(must(yaml.YAMLToJSON([]byte(text))))} {
+		for cut := range len(whole) {
+			if cut > 40 && cut < len(whole)-60 && cut%211 != 0 {
+				continue
+			}
+			if got := command(whole[:cut]); got.status == 0 || got.stdout != "" {
+				require.Equal(t, want, got, "cut after %q", whole[max(0, cut-40):cut])
+			}
+		}
+	}
+}
+
+func TestTooMuchInputIsRefused(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "huge.yaml")
+	require.NoError(t, os.WriteFile(file, nil, 0o600))
+	require.NoError(t, os.Truncate(file, maxInput+1))
+	assert.Equal(t, result{1, "", fmt.Sprintf("explain: %s: %v\n", file, errTooLarge)}, command("", file))
+
+	require.NoError(t, os.Truncate(file, 6))
+	_, err := load([]string{file, "-"}, strings.NewReader("four"), 10)
+	require.NoError(t, err)
+	_, err = load([]string{file, "-"}, strings.NewReader("five!"), 10)
+	require.ErrorIs(t, err, errTooLarge, "the limit is on all the input")
+}

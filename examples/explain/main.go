@@ -1,0 +1,90 @@
+// Explain says what the policies would do next with Cluster API objects, and why.
+// It only reads.
+//
+// Usage:
+//
+//	explain [-o text|json] [-now RFC3339] [FILE...]
+//
+// For example:
+//
+//	kubectl get clusters,kubeadmcontrolplanes,machinedeployments,machinesets,machinehealthchecks,machines -A -o yaml |
+//		go run ./examples/explain
+//
+// With no FILE, or for "-", it reads standard input. The input is YAML or JSON: a
+// List, single objects or several documents, in v1beta2 or v1beta1. Health checks
+// also need the workload cluster's Nodes. Other kinds are skipped.
+//
+// Input that cannot be read, or that is above 1 GiB in all, is an error: nothing
+// is decided, and the exit status is 1.
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+)
+
+func main() {
+	os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (status int) {
+	flags := flag.NewFlagSet("explain", flag.ContinueOnError)
+	flags.SetOutput(stderr)
+	flags.Usage = func() {
+		_, _ = fmt.Fprintln(stderr, "usage: explain [-o text|json] [-now RFC3339] [FILE...]")
+		flags.PrintDefaults()
+	}
+	write, now := writeText, time.Now()
+	flags.Func("o", "the output `format`: text (the default) or json", func(format string) error {
+		if write = writers[format]; write == nil {
+			return errors.New("want text or json")
+		}
+		return nil
+	})
+	flags.Func("now", "decide as at this `time`, such as 2026-12-25T17:12:29Z (default: the present)", func(text string) error {
+		return now.UnmarshalText([]byte(text))
+	})
+	if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
+		return 0
+	} else if err != nil {
+		return 2
+	}
+
+	r, err := explain(flags.Args(), stdin, now)
+	if err == nil {
+		err = write(stdout, r)
+	}
+	if err != nil {
+		_, _ = fmt.Fprintln(stderr, "explain:", printable(strings.ReplaceAll(err.Error(), "\n", "; ")))
+		return 1
+	}
+	return 0
+}
+
+func explain(files []string, stdin io.Reader, now time.Time) (report, error) {
+	inputs, err := load(files, stdin, maxInput)
+	if err != nil {
+		return report{}, err
+	}
+	objects := inventory{}
+	for _, in := range inputs {
+		if err := objects.read(in); err != nil {
+			return report{}, fmt.Errorf("%s: %w", in.name, err)
+		}
+	}
+	return decide(objects, now)
+}
+
+var writers = map[string]func(io.Writer, report) error{"text": writeText, "json": writeJSON}
+
+func writeJSON(w io.Writer, r report) error {
+	out := json.NewEncoder(w)
+	out.SetIndent("", "  ")
+	return out.Encode(r)
+}

@@ -1,0 +1,179 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const recordedAt = "2026-12-25T17:13:47Z"
+
+type result struct {
+	status         int
+	stdout, stderr string
+}
+
+func command(stdin string, args ...string) result {
+	var stdout, stderr strings.Builder
+	status := run(append([]string{"-now", recordedAt}, args...), strings.NewReader(stdin), &stdout, &stderr)
+	return result{status, stdout.String(), stderr.String()}
+}
+
+func answer(t *testing.T, stdin string, files ...string) report {
+	t.Helper()
+	got := command(stdin, append([]string{"-o", "json"}, files...)...)
+	require.Zero(t, got.status, got.stderr)
+	assert.NotContains(t, got.stdout, "null")
+	var r report
+	require.NoError(t, json.Unmarshal([]byte(got.stdout), &r))
+	return r
+}
+
+func recording(t testing.TB, name string) string {
+	t.Helper()
+	data, err := os.ReadFile("testdata/" + name + ".yaml")
+	require.NoError(t, err)
+	return string(data)
+}
+
+func Example_brokenAPIServer() {
+	run([]string{"testdata/broken-api-server.yaml"}, nil, os.Stdout, os.Stdout)
+	// Output:
+	// KubeadmControlPlane/stuck/demo-cp: delete (Outdated)
+	//   Delete demo-cp-f4d2t (outdated, API server unhealthy) to advance the rollout.
+	//
+	//   RANK  MACHINE        DOMAIN  CREATED               STATE                           AHEAD BY
+	//   1     demo-cp-f4d2t  fd-a    2026-12-25T17:10:52Z  outdated, API server unhealthy  APIServerUnhealthy
+	//   2     demo-cp-xpv6v  fd-b    2026-12-25T17:08:48Z  outdated                        Oldest
+	//   3     demo-cp-mcj7n  fd-a    2026-12-25T17:09:47Z  outdated                        Oldest
+	//   4     demo-cp-9hfgq  fd-c    2026-12-25T17:10:13Z  outdated                        -
+	//   demo-cp-f4d2t goes before demo-cp-xpv6v: its API server is unhealthy.
+}
+
+func Example_stuckRollout() {
+	run([]string{"-now", "2026-12-25T18:00:00Z", "testdata/stuck-rollout.yaml"}, nil, os.Stdout, os.Stdout)
+	// Output:
+	// KubeadmControlPlane/stuck/demo-cp: blocked (BrokenMachine)
+	//   Blocked by demo-cp-f4d2t (API server unhealthy), which nothing is repairing.
+	//   To free it: Fix demo-cp-f4d2t, ask for a repair, or correct the spec if that is the cause.
+	//
+	//   RANK  MACHINE        DOMAIN  CREATED               STATE                 AHEAD BY
+	//   1     demo-cp-f4d2t  fd-a    2026-12-25T17:10:52Z  API server unhealthy  APIServerUnhealthy
+	//   2     demo-cp-xpv6v  fd-b    2026-12-25T17:08:48Z  outdated              Oldest
+	//   3     demo-cp-mcj7n  fd-a    2026-12-25T17:09:47Z  outdated              Oldest
+	//   4     demo-cp-9hfgq  fd-c    2026-12-25T17:10:13Z  outdated              -
+	//   demo-cp-f4d2t goes before demo-cp-xpv6v: its API server is unhealthy.
+}
+
+func Example_json() {
+	run([]string{"-o", "json", "testdata/broken-api-server.yaml"}, nil, os.Stdout, os.Stdout)
+	// Output:
+	// {
+	//   "decisions": [
+	//     {
+	//       "owner": "KubeadmControlPlane/stuck/demo-cp",
+	//       "action": "delete",
+	//       "count": 1,
+	//       "machines": [
+	//         "demo-cp-f4d2t"
+	//       ],
+	//       "domains": [],
+	//       "ranking": [
+	//         "demo-cp-f4d2t",
+	//         "demo-cp-xpv6v",
+	//         "demo-cp-mcj7n",
+	//         "demo-cp-9hfgq"
+	//       ],
+	//       "reason": "Outdated",
+	//       "message": "Delete demo-cp-f4d2t (outdated, API server unhealthy) to advance the rollout."
+	//     }
+	//   ],
+	//   "checks": [],
+	//   "notes": []
+	// }
+}
+
+func TestAYoungBrokenMachineIsWaitedFor(t *testing.T) {
+	d := answer(t, "", "testdata/stuck-rollout.yaml").Decisions[0]
+	assert.Equal(t, "wait", d.Action)
+	assert.Equal(t, "2026-12-25 17:30:52 +0000 UTC", d.RecheckAt.String())
+}
+
+func TestWorkersShrinkAndGrow(t *testing.T) {
+	text := recording(t, "workers-shrink")
+	d := answer(t, text).Decisions[1]
+	assert.Equal(t, []string{"demo-md-0-c6jmb-2jdfl", "demo-md-0-c6jmb-fw47g", "demo-md-0-c6jmb-rf8xq"}, d.Machines)
+	assert.Equal(t, "demo-md-0-c6jmb-nrxj2", d.Ranking[0], "it is deleting")
+
+	d = answer(t, strings.ReplaceAll(text, "    replicas: 6\n", "    replicas: 12\n")).Decisions[1]
+	assert.Equal(t, "create", d.Action)
+	assert.Equal(t, 2, d.Count)
+	assert.Empty(t, d.Domains)
+}
+
+func TestHealthCheck(t *testing.T) {
+	objects, nodes := recording(t, "health-check"), recording(t, "health-check.nodes")
+	c := answer(t, objects, "-", "testdata/health-check.nodes.yaml").Checks[0]
+	assert.Len(t, c.Unhealthy, 5)
+	assert.Empty(t, c.Remediate)
+	assert.Contains(t, command(objects+"---\n"+nodes).stdout, "is deferred: breaker unhealthyLessThanOrEqualTo counts 5 machines")
+
+	objects = strings.ReplaceAll(objects, "unhealthyLessThanOrEqualTo: 20%", "unhealthyLessThanOrEqualTo: 50%")
+	assert.ElementsMatch(t, c.Unhealthy, answer(t, objects+"---\n"+nodes).Checks[0].Remediate)
+
+	unlabelled := strings.ReplaceAll(nodes, "cluster.x-k8s.io/cluster-name", "x")
+	assert.ElementsMatch(t, c.Unhealthy, answer(t, objects+"---\n"+unlabelled).Checks[0].Remediate, "Nodes that name no cluster")
+
+	for story, input := range map[string]string{
+		"no Nodes":               objects,
+		"another cluster's ones": objects + "---\n" + strings.ReplaceAll(nodes, "cluster-name: demo", "cluster-name: other"),
+	} {
+		c := answer(t, input).Checks[0]
+		assert.Empty(t, c.Unhealthy, story)
+		assert.Len(t, c.Unobservable, 10, story)
+		assert.Contains(t, command(input).stdout, "not judged\n  The check could not look", story)
+	}
+}
+
+func TestNotesNameTheKindToAdd(t *testing.T) {
+	text := recording(t, "workers-shrink")
+	for kind, want := range map[string]string{
+		"Cluster":             "Cluster/mdscale/demo is not in the input, so it is taken to be running, with no failure domains: add clusters.",
+		"KubeadmControlPlane": "KubeadmControlPlane/mdscale/demo-cp owns Machines but is not in the input: add kubeadmcontrolplanes.",
+		"MachineDeployment":   "MachineDeployment/mdscale/demo-md-0 is not in the input, so its sets repair one machine at a time: add machinedeployments.",
+		"MachineSet":          "MachineSet/mdscale/demo-md-0-c6jmb owns Machines but is not in the input: add machinesets.",
+		"Machine":             "No Machine is in the input: if there are any, add machines.",
+	} {
+		without := strings.ReplaceAll(text, "\n  kind: "+kind+"\n", "\n  kind: Skipped\n")
+		assert.Equal(t, []string{want}, answer(t, without).Notes)
+		assert.Contains(t, command(without).stdout, want)
+	}
+	assert.Empty(t, answer(t, text).Notes)
+	assert.Contains(t, command(strings.ReplaceAll(text, "KubeadmControlPlane", "RKE2ControlPlane")).stdout, "RKE2ControlPlane/mdscale/demo-cp owns Machines, but")
+	assert.Contains(t, command(strings.ReplaceAll(text, "controller: true", "controller: false")).stdout, "Machine/mdscale/demo-md-0-c6jmb-2jdfl has no owner.")
+	assert.Contains(t, command(`{"apiVersion": "v1", "kind": "List", "items": []}`).stdout, "There is nothing to decide")
+}
+
+func TestNamesStayText(t *testing.T) {
+	text := strings.NewReplacer("name: demo-cp-f4d2t\n", `name: "a\e[2J\n\tb"`+"\n", "namespace: stuck", `namespace: "\e[31m"`).Replace(recording(t, "broken-api-server"))
+	got := command(text)
+	assert.Contains(t, got.stdout, `  1     a\x1b[2J\n\tb  fd-a`)
+	got.stdout += command(strings.ReplaceAll(text, "    replicas: 3\n", "    replicas: -3\n")).stderr
+	assert.NotContains(t, got.stdout, "\x1b")
+}
+
+func TestUsage(t *testing.T) {
+	for want, args := range map[string][]string{
+		`invalid value "xml" for flag -o: want text or json`: {"-o", "xml"},
+		`invalid value "today" for flag -now`:                {"-now", "today"},
+	} {
+		got := command("", args...)
+		assert.Equal(t, 2, got.status)
+		assert.Contains(t, got.stderr, want)
+	}
+	assert.Zero(t, command("", "-h").status)
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/machinepolicy/machinepolicy/health"
+)
+
+func writeText(w io.Writer, r report) error {
+	var sections []string
+	for _, d := range r.Decisions {
+		sections = append(sections, d.text())
+	}
+	for _, c := range r.Checks {
+		sections = append(sections, c.text())
+	}
+	if len(r.Notes) > 0 {
+		sections = append(sections, "Notes\n"+indented(r.Notes...))
+	}
+	_, err := io.WriteString(w, strings.Join(sections, "\n"))
+	return err
+}
+
+func (d decision) text() string {
+	text := fmt.Sprintf("%s: %s (%s)\n", printable(d.Owner), d.Action, d.Reason) + indented(d.Message)
+	if d.Remedy != "" {
+		text += indented("To free it: " + d.Remedy)
+	}
+	if len(d.why.Ranking) == 0 {
+		return text
+	}
+	rows := [][]string{{"RANK", "MACHINE", "DOMAIN", "CREATED", "STATE", "AHEAD BY"}}
+	for i, rank := range d.why.Ranking {
+		m, aheadBy := rank.Machine, string(rank.Reason)
+		if i == len(d.why.Ranking)-1 {
+			aheadBy = "-"
+		}
+		rows = append(rows, []string{
+			strconv.Itoa(i + 1), m.Name, cmp.Or(m.FailureDomain, "-"), m.Created.UTC().Format(time.RFC3339), cmp.Or(m.Summary(), "-"), aheadBy,
+		})
+	}
+	if text += "\n" + table(rows); len(d.why.Ranking) > 1 {
+		text += indented(d.why.String())
+	}
+	return text
+}
+
+func (c check) text() string {
+	text := fmt.Sprintf("%s: %d of %d unhealthy\n", printable(c.Check), len(c.Unhealthy), len(c.verdicts))
+	if len(c.verdicts) > 0 && len(c.Unobservable) == len(c.verdicts) {
+		return printable(c.Check) + ": not judged\n" + indented(c.Message)
+	}
+	var details []string
+	for _, v := range c.verdicts {
+		if v.State != health.Healthy {
+			details = append(details, v.String())
+		}
+	}
+	for _, d := range c.deferred {
+		details = append(details, d.String())
+	}
+	if text += indented(c.Message); len(details) > 0 {
+		text += "\n" + indented(details...)
+	}
+	return text
+}
+
+func table(rows [][]string) string {
+	var text strings.Builder
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, cells := range rows {
+		for i, cell := range cells {
+			cells[i] = printable(cell)
+		}
+		_, _ = fmt.Fprintln(w, "  "+strings.Join(cells, "\t")) // a Builder never fails
+	}
+	_ = w.Flush()
+	return text.String()
+}
+
+func indented(lines ...string) string {
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString("  " + printable(line) + "\n")
+	}
+	return text.String()
+}
+
+// printable escapes whatever in the input could break a line or drive a terminal.
+func printable(s string) string {
+	var text strings.Builder
+	for _, r := range s {
+		if strconv.IsPrint(r) {
+			text.WriteRune(r)
+		} else {
+			text.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return text.String()
+}
