@@ -8,13 +8,14 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/failuredomain"
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/internal/failure"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/selection"
 	"github.com/machinepolicy/machinepolicy/selection/selectiontest"
 )
 
 // inTest stands in for the test function that an example cannot be.
-func inTest(test func(t testing.TB)) { fmt.Println("failures:", len(record(test))) }
+func inTest(test func(t testing.TB)) { fmt.Println("failures:", len(failure.Record(test))) }
 
 func ExampleCheckPolicy() {
 	inTest(func(t testing.TB) {

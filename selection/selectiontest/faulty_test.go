@@ -13,6 +13,7 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/failuredomain"
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/internal/failure"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/selection"
 	st "github.com/machinepolicy/machinepolicy/selection/selectiontest"
@@ -99,7 +100,7 @@ func TestFaultyPickersAreCaught(t *testing.T) {
 		{"panics on an empty list", func(pool selection.Pool) *machine.Snapshot { return pool.Candidates[0] }, st.OnlyCandidates, "panic", 0},
 	} {
 		t.Run(c.fault, func(t *testing.T) {
-			report := failure(t, func(t testing.TB) { st.CheckVictim(t, c.pick, c.breaks) })
+			report := failure.Of(t, func(t testing.TB) { st.CheckVictim(t, c.pick, c.breaks) })
 			assert.Contains(t, report, string(c.breaks)+" is broken")
 			assert.Contains(t, report, c.says)
 			assert.Equal(t, c.machines, rows(report), report)
@@ -140,7 +141,7 @@ func TestFaultyScaleDownsAreCaught(t *testing.T) {
 		{"fails, alike in every order", func(selection.Pool, int) (snapshots, error) { return nil, errors.New("no") }, st.Deterministic},
 	} {
 		t.Run(c.fault, func(t *testing.T) {
-			assert.Contains(t, failure(t, func(t testing.TB) { st.CheckScaleDown(t, c.scale, c.breaks) }), string(c.breaks)+" is broken")
+			assert.Contains(t, failure.Of(t, func(t testing.TB) { st.CheckScaleDown(t, c.scale, c.breaks) }), string(c.breaks)+" is broken")
 		})
 	}
 }
@@ -156,7 +157,7 @@ func TestFaultyPoliciesAreCaught(t *testing.T) {
 		st.Recount:     policyOf(t, rockPaperScissors),
 		st.Prefix:      policyOf(t, moody),
 	} {
-		assert.Contains(t, failure(t, func(t testing.TB) { st.CheckPolicy(t, policy, breaks) }), string(breaks)+" is broken")
+		assert.Contains(t, failure.Of(t, func(t testing.TB) { st.CheckPolicy(t, policy, breaks) }), string(breaks)+" is broken")
 	}
 }
 
@@ -187,7 +188,7 @@ func TestFaultyPlacementsAreCaught(t *testing.T) {
 		}, st.FairTies},
 	} {
 		t.Run(c.fault, func(t *testing.T) {
-			assert.Contains(t, failure(t, func(t testing.TB) { st.CheckPlacement(t, c.place, c.breaks) }), string(c.breaks)+" is broken")
+			assert.Contains(t, failure.Of(t, func(t testing.TB) { st.CheckPlacement(t, c.place, c.breaks) }), string(c.breaks)+" is broken")
 		})
 	}
 }
