@@ -25,13 +25,17 @@ type Layout struct {
 	Seed string
 }
 
-func (l Layout) count() tally.Tally { return tally.Count(new(tally.Buffer), l.Owned, l.Domains) }
+func (l Layout) count() *tally.Tally {
+	t := new(tally.Tally)
+	t.Count(l.Owned, l.Domains)
+	return t
+}
 
 // Counts returns the number of machines in each declared domain, empty ones
 // included. With none declared it counts the domains in use, "" among them.
 func (l Layout) Counts() map[string]int {
 	counts := map[string]int{}
-	for _, d := range l.count().Domains {
+	for _, d := range l.count().Domains() {
 		counts[d.Name] = d.Machines
 	}
 	return counts
@@ -39,7 +43,7 @@ func (l Layout) Counts() map[string]int {
 
 // Skew returns the largest of the [Layout.Counts] less the smallest, or zero if there are none.
 func (l Layout) Skew() int {
-	domains := l.count().Domains
+	domains := l.count().Domains()
 	if len(domains) == 0 {
 		return 0
 	}
@@ -66,9 +70,9 @@ func (l Layout) Excess(replicas int) (map[string]int, error) {
 			excess[m.FailureDomain]++
 		}
 	}
-	for i, d := range slices.SortedFunc(slices.Values(t.Domains), fullestFirst) {
-		share := replicas / len(t.Domains)
-		if i < replicas%len(t.Domains) {
+	for i, d := range slices.SortedFunc(slices.Values(t.Domains()), fullestFirst) {
+		share := replicas / len(t.Domains())
+		if i < replicas%len(t.Domains()) {
 			share++
 		}
 		if d.Machines > share {

@@ -1,7 +1,6 @@
 package failuredomain
 
 import (
-	"cmp"
 	"fmt"
 	"hash/fnv"
 
@@ -61,18 +60,19 @@ func (p Placement) String() string {
 // With no domain declared, the domain is blank.
 // Place does not allocate for up to 16 domains.
 func (l Layout) Place() Placement {
-	var buf tally.Buffer
-	t := tally.Count(&buf, l.Owned, l.Domains)
+	var t tally.Tally
+	t.Count(l.Owned, l.Domains)
 	if !t.Declared {
 		return Placement{Reason: ReasonNoDomain}
 	}
-	best := &t.Domains[0]
-	for i := 1; i < len(t.Domains); i++ {
-		if d := &t.Domains[i]; emptier(d, best, l.Seed) {
+	domains := t.Domains()
+	best := &domains[0]
+	for i := 1; i < len(domains); i++ {
+		if d := &domains[i]; emptier(d, best, l.Seed) {
 			best = d
 		}
 	}
-	return Placement{Domain: best.Name, Reason: reasonFor(best, t.Domains)}
+	return Placement{Domain: best.Name, Reason: reasonFor(best, domains)}
 }
 
 // PlaceN returns the domains for n new machines, as n calls of [Layout.Place]
@@ -86,7 +86,7 @@ func (l Layout) PlaceN(n int) ([]string, error) {
 	if !t.Declared {
 		return placed, nil
 	}
-	domains := minheap.New(t.Domains, func(a, b *tally.Domain) bool { return emptier(a, b, l.Seed) })
+	domains := minheap.New(t.Domains(), func(a, b *tally.Domain) bool { return emptier(a, b, l.Seed) })
 	for i := range placed {
 		d := domains.Top()
 		placed[i] = d.Name
@@ -104,7 +104,8 @@ func emptier(a, b *tally.Domain, seed string) bool {
 	if a.Machines != b.Machines {
 		return a.Machines < b.Machines
 	}
-	return cmp.Or(cmp.Compare(hash(seed, a.Name), hash(seed, b.Name)), cmp.Compare(a.Name, b.Name)) < 0
+	x, y := hash(seed, a.Name), hash(seed, b.Name)
+	return x < y || x == y && a.Name < b.Name
 }
 
 func reasonFor(best *tally.Domain, domains []tally.Domain) Reason {

@@ -51,9 +51,10 @@ func (o *order) pick(pool Pool, isCounted filters.Func, n int) []entry {
 }
 
 func (o *order) queues(pool Pool) []queue {
-	domains := tally.Count(new(tally.Buffer), pool.Owned, pool.Domains)
+	var domains tally.Tally
+	domains.Count(pool.Owned, pool.Domains)
 	// Candidates in no counted domain tie on spread, and share the first group.
-	groups := make([][]entry, 1+len(domains.Domains))
+	groups := make([][]entry, 1+len(domains.Domains()))
 	for _, m := range pool.Candidates {
 		if m != nil {
 			i := 1 + domains.Find(m.FailureDomain)

@@ -2,15 +2,14 @@ package selection
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// An order is a list of rules compiled for speed. Each predicate is asked once
-// per machine and its answer kept as a bit, so that a whole run of predicates
-// is compared in one step.
+// An order is a list of rules compiled for batches, which compare a machine many
+// times. Each predicate is asked once per machine and its answer kept as a bit, so
+// that a whole run of predicates is compared in one step.
 type order struct {
 	predicates []filters.Func // the first owns the highest bit
 	steps      []step
@@ -90,5 +89,5 @@ func (o *order) less(a, b *entry) bool {
 			return c < 0
 		}
 	}
-	return strings.Compare(a.machine.Name, b.machine.Name) < 0
+	return byName(a.machine, b.machine) < 0
 }

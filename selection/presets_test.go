@@ -144,9 +144,26 @@ func TestExplainEqualsNaiveTwin(t *testing.T) {
 	}
 }
 
+// Victim works through a large pool in parts, which the small pools above never reach.
+func TestVictimOfALargePoolLeadsTheRanking(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		kinds := rapid.SliceOfN(st.Snapshot(), 1, 4).Draw(t, "kinds")
+		pool := selection.Pool{Domains: st.Pool().Draw(t, "pool").Domains}
+		for i := range rapid.IntRange(60, 200).Draw(t, "size") {
+			m := *kinds[i%len(kinds)]
+			m.Name = fmt.Sprint("m", i)
+			pool.Owned = append(pool.Owned, &m)
+		}
+		pool.Candidates = rapid.Permutation(append(slices.Clone(pool.Owned), nil)).Draw(t, "order")
+		for _, policy := range []selection.Policy{selection.ControlPlane(), selection.Workers(selection.Newest), {}} {
+			require.Same(t, policy.Victims(pool, 1)[0], policy.Victim(pool))
+		}
+	})
+}
+
 func TestVictimDoesNotAllocate(t *testing.T) {
 	var pool selection.Pool
-	for i := range 64 {
+	for i := range 200 {
 		pool.Owned = append(pool.Owned, healthy(fmt.Sprint("m", i), fmt.Sprint("d", i%16), i))
 	}
 	pool.Candidates = pool.Owned

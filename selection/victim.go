@@ -14,19 +14,23 @@ import (
 //
 // Victim takes linear time, and does not allocate for up to 16 failure domains.
 func (p Policy) Victim(pool Pool) *machine.Snapshot {
-	var buf tally.Buffer
-	domains := tally.Count(&buf, pool.Owned, pool.Domains)
-	var first entry
+	var domains tally.Tally
+	domains.Count(pool.Owned, pool.Domains)
+	// The candidates meet in heats that fit on the stack. Each winner joins the next heat.
+	var room [heatSize]*machine.Snapshot
+	heat := room[:0]
 	for _, m := range pool.Candidates {
-		if m == nil {
-			continue
+		if len(heat) == heatSize {
+			heat = p.narrow(heat, &domains)
 		}
-		e := entry{machine: m, bits: p.order.bits(m), weight: domains.Weight(m.FailureDomain)}
-		if first.machine == nil || p.order.less(&e, &first) {
-			first = e
+		if m != nil {
+			heat = append(heat, m)
 		}
 	}
-	return first.machine
+	if len(heat) == 0 {
+		return nil
+	}
+	return p.narrow(heat, &domains)[0]
 }
 
 // Victims returns the first n candidates to go, in order, or all if there are

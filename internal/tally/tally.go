@@ -13,9 +13,6 @@ const Outside = math.MaxInt
 
 const few = 16
 
-// A Buffer is storage, meant for the caller's stack, for a few domains.
-type Buffer [few]Domain
-
 // A Domain holds the counts of one failure domain. Deleting machines are in neither.
 type Domain struct {
 	Name     string
@@ -24,55 +21,70 @@ type Domain struct {
 }
 
 // A Tally holds the declared domains or, if there are none, those in use.
+// It is meant for the caller's stack.
 type Tally struct {
-	Domains  []Domain
 	Declared bool
-	byName   map[string]int // nil while a scan of Domains is faster
+
+	// Up to few domains are held here. Their names mostly differ in the last byte,
+	// so a guess from that byte finds most with one comparison.
+	n       int
+	inPlace [few]Domain
+	guesses [2 * few]uint8 // an index of inPlace, plus one
+
+	// With more, all move here.
+	spilled []Domain
+	byName  map[string]int
 }
 
-// Count tallies the machines. Blank and repeated entries of declared are ignored.
-func Count(buf *Buffer, machines []*machine.Snapshot, declared []string) Tally {
-	t := Tally{Domains: buf[:0]}
+// Count fills an empty tally. Blank and repeated entries of declared are ignored.
+func (t *Tally) Count(machines []*machine.Snapshot, declared []string) {
 	for _, name := range declared {
-		if name != "" && t.Find(name) < 0 {
-			t = t.with(name)
+		if name != "" && (t.guesses[slot(name)] == 0 && t.n < few || t.Find(name) < 0) {
+			t.add(name)
 		}
 	}
-	t.Declared = len(t.Domains) > 0
+	t.Declared = t.n > 0
 	for _, m := range machines {
 		if m == nil || m.Deleting {
 			continue
 		}
-		i := t.Find(m.FailureDomain)
-		if i < 0 {
-			if t.Declared {
+		d := t.Guess(m.FailureDomain)
+		if d == nil {
+			if d = t.findOrAdd(m.FailureDomain); d == nil {
 				continue
 			}
-			i, t = len(t.Domains), t.with(m.FailureDomain)
 		}
-		t.Domains[i].Machines++
+		d.Machines++
 		if !m.Outdated {
-			t.Domains[i].UpToDate++
+			d.UpToDate++
 		}
 	}
-	return t
 }
 
-// with works on a copy because a write through a pointer would move the Buffer to the heap.
-func (t Tally) with(name string) Tally {
-	t.Domains = append(t.Domains, Domain{Name: name})
-	if len(t.Domains) > few {
-		if t.byName == nil {
-			t.byName = map[string]int{}
-		}
-		for i := len(t.byName); i < len(t.Domains); i++ {
-			t.byName[t.Domains[i].Name] = i
-		}
+// Domains returns the tally's own list.
+func (t *Tally) Domains() []Domain {
+	if t.spilled != nil {
+		return t.spilled
 	}
-	return t
+	return t.inPlace[:t.n]
 }
 
-// Find returns the index of the named domain in t.Domains, or -1.
+// Guess returns the named domain if it is quick to find. It is small enough to be inlined.
+func (t *Tally) Guess(name string) *Domain {
+	if i := t.guesses[slot(name)] - 1; i < few && t.inPlace[i].Name == name {
+		return &t.inPlace[i]
+	}
+	return nil
+}
+
+func slot(name string) byte {
+	if name == "" {
+		return 0
+	}
+	return name[len(name)-1] % (2 * few)
+}
+
+// Find returns the index of the named domain in [Tally.Domains], or -1.
 func (t *Tally) Find(name string) int {
 	if t.byName != nil {
 		if i, ok := t.byName[name]; ok {
@@ -80,8 +92,8 @@ func (t *Tally) Find(name string) int {
 		}
 		return -1
 	}
-	for i := range t.Domains {
-		if t.Domains[i].Name == name {
+	for i := range t.n {
+		if t.inPlace[i].Name == name {
 			return i
 		}
 	}
@@ -91,10 +103,40 @@ func (t *Tally) Find(name string) int {
 // Weight says how much the named domain should shrink: its number of machines, or [Outside].
 func (t *Tally) Weight(name string) int {
 	if i := t.Find(name); i >= 0 {
-		return t.Domains[i].Machines
+		return t.Domains()[i].Machines
 	}
 	if t.Declared {
 		return Outside
 	}
 	return 0
+}
+
+// findOrAdd returns nil for a domain outside the declared ones.
+func (t *Tally) findOrAdd(name string) *Domain {
+	i := t.Find(name)
+	if i < 0 {
+		if t.Declared {
+			return nil
+		}
+		i = len(t.Domains())
+		t.add(name)
+	}
+	return &t.Domains()[i]
+}
+
+func (t *Tally) add(name string) {
+	if t.n < few {
+		t.inPlace[t.n].Name = name
+		t.n++
+		t.guesses[slot(name)] = uint8(t.n)
+		return
+	}
+	if t.spilled == nil {
+		t.spilled, t.byName = append(t.spilled, t.inPlace[:]...), map[string]int{}
+		clear(t.guesses[:])
+	}
+	t.spilled = append(t.spilled, Domain{Name: name})
+	for i := len(t.byName); i < len(t.spilled); i++ {
+		t.byName[t.spilled[i].Name] = i
+	}
 }

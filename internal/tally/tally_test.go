@@ -34,7 +34,8 @@ func TestCountEqualsNaiveCount(t *testing.T) {
 			}
 		}
 
-		got := Count(new(Buffer), machines, declared)
+		var got Tally
+		got.Count(machines, declared)
 		declared = slices.DeleteFunc(declared, func(d string) bool { return d == "" })
 		require.Equal(t, len(declared) > 0, got.Declared)
 		listed := 0
@@ -42,7 +43,7 @@ func TestCountEqualsNaiveCount(t *testing.T) {
 			switch {
 			case slices.Contains(declared, d) || !got.Declared && all[d] > 0:
 				listed++
-				require.Equal(t, Domain{d, all[d], upToDate[d]}, got.Domains[got.Find(d)])
+				require.Equal(t, Domain{d, all[d], upToDate[d]}, got.Domains()[got.Find(d)])
 				require.Equal(t, all[d], got.Weight(d))
 			case got.Declared:
 				require.Equal(t, Outside, got.Weight(d))
@@ -50,6 +51,6 @@ func TestCountEqualsNaiveCount(t *testing.T) {
 				require.Zero(t, got.Weight(d))
 			}
 		}
-		require.Len(t, got.Domains, listed)
+		require.Len(t, got.Domains(), listed)
 	})
 }
