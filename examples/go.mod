@@ -3,6 +3,7 @@ module github.com/machinepolicy/machinepolicy/examples
 go 1.26.0
 
 require (
+	github.com/go-logr/logr v1.4.4
 	github.com/machinepolicy/machinepolicy v0.0.0-20261225223246-fca381fe0050
 	github.com/machinepolicy/machinepolicy/capi v0.0.0
 	github.com/stretchr/testify v1.11.1
