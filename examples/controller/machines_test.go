@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	apiServer = "APIServerPodHealthy"
+	etcd      = "EtcdMemberHealthy"
+)
+
+// play does the part of the other controllers: new machines come up, and deleted
+// ones go. It reports whether anything changed.
+func (w *world) play() (changed bool) {
+	machines := w.machines()
+	for _, m := range machines {
+		switch {
+		case !m.DeletionTimestamp.IsZero():
+			isSuccessor := func(o clusterv1.Machine) bool { return o.Name == m.Annotations[etcdHook] && o.DeletionTimestamp.IsZero() }
+			require.True(w, slices.ContainsFunc(machines, isSuccessor), "%s must name a successor that stays, not %q", m.Name, m.Annotations[etcdHook])
+			w.setFinalizers(&m, `null`)
+		case !m.Status.NodeRef.IsDefined():
+			w.setFinalizers(&m, `["example.com/test"]`)
+			w.setConditions(m.Name, map[string]bool{apiServer: m.Spec.Version != badVersion, etcd: true})
+		default:
+			continue
+		}
+		changed = true
+	}
+	return changed
+}
+
+func (w *world) setFinalizers(m *clusterv1.Machine, list string) {
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"finalizers": %s}}`, list))
+	require.NoError(w, w.client.Patch(w.Context(), m, patch))
+}
+
+// setConditions also gives the machine a node.
+func (w *world) setConditions(name string, conditions map[string]bool) {
+	m := new(clusterv1.Machine)
+	require.NoError(w, w.client.Get(w.Context(), client.ObjectKey{Name: name}, m))
+	patch := client.MergeFrom(m.DeepCopy())
+	m.Status.NodeRef.Name = name
+	for conditionType, isTrue := range conditions {
+		c := metav1.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: "Observed"}
+		if isTrue {
+			c.Status = metav1.ConditionTrue
+		}
+		meta.SetStatusCondition(&m.Status.Conditions, c)
+	}
+	require.NoError(w, w.client.Status().Patch(w.Context(), m, patch))
+}
+
+// failHealthCheck does what a MachineHealthCheck does to a dead machine.
+func (w *world) failHealthCheck(name string) {
+	w.setConditions(name, map[string]bool{
+		apiServer: false, etcd: false, clusterv1.MachineHealthCheckSucceededCondition: false, clusterv1.MachineOwnerRemediatedCondition: false,
+	})
+}

@@ -1,0 +1,74 @@
+// Controller runs control planes of Cluster API Machines, with no selection logic
+// of its own. It is meant to be copied.
+//
+// Usage:
+//
+//	controller -namespace NAME [-kubeconfig FILE]
+//
+// It creates and deletes the Machines of every KubeadmControlPlane in the
+// namespace, so do not run it beside Cluster API's own controller for that kind.
+//
+// It never talks to the workload cluster. Two jobs that need to are left to the
+// provider that copies it: reporting each Machine's API server and etcd conditions,
+// and removing the etcd member of a deleted Machine, which waits for that behind a
+// pre-terminate hook.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/klog/v2"
+	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
+	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+)
+
+func main() {
+	namespace := flag.String("namespace", "", "the namespace whose control planes to run (required)")
+	flag.Parse()
+	ctrl.SetLogger(klog.Background())
+	if err := run(*namespace); err != nil {
+		fmt.Fprintln(os.Stderr, "controller:", err)
+		os.Exit(1)
+	}
+}
+
+func run(namespace string) error {
+	if namespace == "" {
+		return errors.New("-namespace is required")
+	}
+	config, err := ctrl.GetConfig()
+	if err != nil {
+		return err
+	}
+	options, err := managerOptions(namespace)
+	if err != nil {
+		return err
+	}
+	manager, err := ctrl.NewManager(config, options)
+	if err != nil {
+		return err
+	}
+	if err := new(reconciler).register(manager); err != nil {
+		return err
+	}
+	return manager.Start(ctrl.SetupSignalHandler())
+}
+
+func managerOptions(namespace string) (ctrl.Options, error) {
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, clusterv1.AddToScheme, controlplanev1.AddToScheme, bootstrapv1.AddToScheme)
+	return ctrl.Options{
+		Scheme:  scheme,
+		Cache:   cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}},
+		Metrics: metricsserver.Options{BindAddress: "0"}, // none
+	}, kinds.AddToScheme(scheme)
+}
