@@ -21,9 +21,9 @@ type Budget struct {
 	Max      Limit
 	Rounding Rounding
 
-	// CountJoining makes a machine that has not joined hold a slot too, unless it
+	// CountNotJoined makes a machine that has not joined hold a slot too, unless it
 	// is unhealthy. A repair then lasts until its replacement has a node.
-	CountJoining bool
+	CountNotJoined bool
 }
 
 // A Breaker stops all repairs in its scope when the number of machines there
@@ -53,7 +53,7 @@ type gauge struct {
 func (b Budget) read(machines, holding, joining []*machine.Snapshot) (gauge, error) {
 	scope := func(m *machine.Snapshot) bool { return covers(b.Scope, m) }
 	g := gauge{name: b.Name, scope: b.Scope, count: filters.Count(holding, scope)}
-	if b.CountJoining {
+	if b.CountNotJoined {
 		g.count += filters.Count(joining, scope)
 	}
 	var err error

@@ -79,13 +79,15 @@ func (l Limit) AtLeastOne() Limit {
 }
 
 // Of returns the limit as a number of machines out of total.
-// It is an error if the limit or total is negative.
+// It is an error if the limit or total is negative, or the rounding is not known.
 func (l Limit) Of(total int, r Rounding) (int, error) {
 	switch {
 	case l.value < 0:
 		return 0, fmt.Errorf("limit %v is negative", l)
 	case total < 0:
 		return 0, fmt.Errorf("total %d is negative", total)
+	case r > RoundUp:
+		return 0, fmt.Errorf("rounding %d is not known", r)
 	}
 	n := int64(l.value)
 	if l.percent {

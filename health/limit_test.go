@@ -40,6 +40,8 @@ func TestLimitOf(t *testing.T) {
 	assert.EqualError(t, err, "limit -2147483648 (at least 1) is negative")
 	_, err = health.Count(1).Of(-1, health.RoundUp)
 	assert.EqualError(t, err, "total -1 is negative")
+	_, err = health.Percent(1).Of(1, 2)
+	assert.EqualError(t, err, "rounding 2 is not known")
 }
 
 // numbers is the naive twin of the parsers.

@@ -37,21 +37,24 @@ type Member struct {
 
 	Learner bool
 
-	// Live is read only for a member that has no machine. Any other is live if its
-	// machine's etcd status is healthy and the machine is not deleting.
-	Live bool
+	// LiveWithoutMachine is read only for a member that has no machine. Any other is
+	// live if its machine's etcd status is healthy and the machine is not deleting.
+	LiveWithoutMachine bool
 }
 
 // Quorum takes stock of the control plane at now, in linear time.
 //
-// It is an error if now is zero, the join timeout is negative, a machine's name
-// is empty or repeated, or one that has not joined has no creation time. With a
-// member list, it is an error if a node name is repeated, or a machine has joined
-// and has none.
+// It is an error if now is zero, the topology is not known, the join timeout is
+// negative, a machine's name is empty or repeated, or one that has not joined has no
+// creation time. With a member list, it is an error if a node name is repeated, or
+// a machine has joined and has none.
 func (c ControlPlane) Quorum(now time.Time) (Quorum, error) {
 	byName, err := roster.At(c.Owned, now)
 	q := Quorum{machines: byName, topology: c.Topology, now: now, joinTimeout: cmp.Or(c.JoinTimeout, DefaultJoinTimeout)}
 	err = cmp.Or(err, clock.NotNegative("JoinTimeout", c.JoinTimeout))
+	if c.Topology > machine.ExternalEtcd {
+		err = fmt.Errorf("Topology %d is not known", c.Topology)
+	}
 	if err == nil && len(c.Members) > 0 && c.Topology != machine.ExternalEtcd {
 		err = q.countMembers(c)
 	}
@@ -112,8 +115,8 @@ func (q *Quorum) countMember(member Member, m *machine.Snapshot) {
 	case member.Learner:
 		q.roles[m.Name], q.learners = learner, append(q.learners, m.Name)
 	case m == nil:
-		q.hasOrphan, q.hasLiveOrphan = true, q.hasLiveOrphan || member.Live
-		q.countVoter(name, member.Live)
+		q.hasOrphan, q.hasLiveOrphan = true, q.hasLiveOrphan || member.LiveWithoutMachine
+		q.countVoter(name, member.LiveWithoutMachine)
 	default:
 		q.roles[m.Name] = voter
 		q.countVoter(m.Name, isLive(m))

@@ -6,12 +6,14 @@ import (
 	"slices"
 
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/internal/roster"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/selection"
 )
 
 // Repairs says how many unhealthy machines may be repaired at once, and which
-// come first. The zero value starts every repair.
+// come first. The zero value starts every repair: whether a control plane can
+// spare a machine is for [Quorum.MayRemove] to say.
 type Repairs struct {
 	_ [0]func()
 
@@ -61,7 +63,7 @@ func (r Repairs) admit(verdicts []Verdict) (Admission, error) {
 	for _, m := range r.Peers {
 		t.add(m, false, nil)
 	}
-	if _, err := machine.Index(t.all); err != nil {
+	if _, err := roster.Index(t.all); err != nil {
 		return Admission{}, err
 	}
 	budgets, err := gauges("budget", r.Budgets, func(b Budget) (gauge, error) { return b.read(t.all, t.holding, t.joining) })

@@ -94,7 +94,7 @@ func TestRepairRules(t *testing.T) {
 		change(&r)
 		return r
 	}
-	countJoining := with(budget(one), func(r *health.Repairs) { r.Budgets[0].CountJoining = true })
+	countJoining := with(budget(one), func(r *health.Repairs) { r.Budgets[0].CountNotJoined = true })
 	runRepairs(t, []repairCase{
 		{"three pools, one per zone, draw on one budget", usual,
 			health.Repairs{Budgets: []health.Budget{{Name: "zone a", Scope: filters.InDomain("a"), Max: one}, {Name: "fleet", Max: two}}},

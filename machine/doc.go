@@ -10,6 +10,4 @@
 //   - [Snapshot.Grade]: is this control-plane machine down, serving or sound?
 //   - [Snapshot.Available]: can this worker take load?
 //   - [Snapshot.Summary]: what is notable about it, in words?
-//
-// [Index] finds snapshots by name and rejects names that are empty or repeated.
 package machine

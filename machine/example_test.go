@@ -39,12 +39,6 @@ func Example() {
 	// Output: cp-1 is serving: outdated, components unhealthy
 }
 
-func ExampleIndex() {
-	_, err := machine.Index([]*machine.Snapshot{{Name: "m1"}, {Name: "m1"}})
-	fmt.Println(err)
-	// Output: machine Name "m1" appears twice
-}
-
 func ExampleParseStatus() {
 	fmt.Println(machine.ParseStatus("True"), machine.ParseStatus("False"), machine.ParseStatus(""))
 	// Output: healthy unhealthy unreported

@@ -5,22 +5,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/machinepolicy/machinepolicy/machine"
 )
-
-func TestIndex(t *testing.T) {
-	a, b := &machine.Snapshot{Name: "a"}, &machine.Snapshot{Name: "b"}
-	byName, err := machine.Index([]*machine.Snapshot{a, nil, b})
-	require.NoError(t, err)
-	assert.Equal(t, map[string]*machine.Snapshot{"a": a, "b": b}, byName)
-
-	_, err = machine.Index([]*machine.Snapshot{a, b, a})
-	assert.EqualError(t, err, `machine Name "a" appears twice`)
-	_, err = machine.Index([]*machine.Snapshot{a, {}})
-	assert.EqualError(t, err, `machine Name "" is empty`)
-}
 
 func TestParseStatus(t *testing.T) {
 	for text, want := range map[string]machine.Status{

@@ -1,10 +1,6 @@
 package machine
 
-import (
-	"errors"
-	"fmt"
-	"time"
-)
+import "time"
 
 // A Snapshot describes one machine at one moment.
 //
@@ -25,8 +21,8 @@ type Snapshot struct {
 	Outdated        bool // it must be replaced; the caller decides why
 	Updating        bool // it is being updated in place
 	DeleteRequested bool // someone asked that it go first when the pool shrinks
-	RepairRequested bool // someone asked that it be repaired
-	AwaitingRepair  bool // it failed a health check and its owner is to replace it
+	RepairRequested bool // someone asked that a health check find it unhealthy
+	AwaitingRepair  bool // its repair was admitted, and its owner is to replace it
 	Repairing       bool // a repair other than replacement, such as a reboot, is under way
 	RepairExempt    bool // it is judged, but never repaired
 
@@ -42,12 +38,12 @@ type Snapshot struct {
 	Labels      map[string]string
 	Annotations map[string]string
 
-	// Only health checks read the remaining fields.
+	// Only health checks read the remaining fields, and they read none of the statuses.
 
 	Conditions     []Condition // of the machine
 	NodeConditions []Condition
 	Provisioned    time.Time // when its infrastructure became ready, if known
-	NodeDeleted    bool      // its node is known to be gone
+	NodeDeleted    bool      // its node is known to be gone; make Node unhealthy too
 	Unobservable   bool      // the caller could not look at it
 }
 
@@ -59,23 +55,4 @@ type Condition struct {
 	Type   string // such as "Ready"
 	Status string // "True", "False" or "Unknown"
 	Since  time.Time
-}
-
-// Index returns the machines by name.
-// It is an error if a name is empty or appears twice.
-func Index(machines []*Snapshot) (map[string]*Snapshot, error) {
-	byName := make(map[string]*Snapshot, len(machines))
-	for _, m := range machines {
-		if m == nil {
-			continue
-		}
-		if m.Name == "" {
-			return nil, errors.New(`machine Name "" is empty`)
-		}
-		before := len(byName)
-		if byName[m.Name] = m; len(byName) == before {
-			return nil, fmt.Errorf("machine Name %q appears twice", m.Name)
-		}
-	}
-	return byName, nil
 }

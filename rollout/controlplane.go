@@ -62,6 +62,10 @@ type ControlPlane struct {
 // is outdated or awaits repair is removable. Retry limits hold back the removal and
 // the replacement of a machine that awaits repair, unless the caller marked it outdated.
 //
+// A member list adds two guards. A serving machine that is no voter is joining
+// while it is young, and as long as there is one, no serving voter is removable.
+// And a first machine is never created beside an etcd that has members.
+//
 // "First" skips machines that are not removable. The first rule that yields a step wins:
 //
 //  1. A machine is deleting: wait.
@@ -91,7 +95,7 @@ func (c ControlPlane) Next(now time.Time) (Step, error) {
 	}
 	step := s.next()
 	step.detail.size, step.detail.replicas = len(s.Owned), c.Replicas
-	step.detail.controlPlane, step.detail.topology = true, c.Topology
+	step.detail.controlPlane, step.detail.topology, step.detail.needsVote = true, c.Topology, len(s.voteless) > 0
 	return step, nil
 }
 
@@ -105,7 +109,7 @@ func (s *survey) next() Step {
 	if deleting := s.where(filters.Deleting); len(deleting) > 0 { // rule 1
 		return about(Wait, ReasonDeleting, deleting)
 	}
-	if len(s.Owned) == 0 && s.Replicas > 0 { // rule 2
+	if len(s.Owned) == 0 && s.Replicas > 0 && s.voters == nil { // rule 2
 		return s.create()
 	}
 	if due := s.removable(s.where(awaitsRepair)); len(due) > 0 { // rule 3
@@ -151,6 +155,8 @@ func (s *survey) isRemovable(m *machine.Snapshot) bool {
 		return false
 	case grade >= machine.Serving && (len(s.Owned) < s.Replicas || s.lowestGrade < grade):
 		return false
+	case grade >= machine.Serving && len(s.voteless) > 0 && !s.isVoteless(m):
+		return false // or each replacement would cost etcd a voter
 	}
 	return s.quorum.MayRemove(m.Name).Allowed
 }

@@ -51,8 +51,8 @@ func TestControlPlaneRules(t *testing.T) {
 		{"3: a repair comes before a surge", three, "m1 outdated; m2; m3 degraded awaiting", "delete Repair m3"},
 		{"3: a repair asked for comes first", three, "m1 awaiting; m2 awaiting repair-requested; m3", "delete Repair m2"},
 		{"3: first skips what is not removable", three, "m1 awaiting repair-requested; m2 etcd-down awaiting; m3", "delete Repair m2"},
-		{"3: an exempt machine is not repaired", three, "m1; m2; m3 dead awaiting exempt", "none Settled m3"},
-		{"3: nor one being repaired in place", three, "m1; m2; m3 dead awaiting repairing", "none Settled m3"},
+		{"3: an exempt machine is not repaired", three, "m1; m2; m3 dead awaiting exempt", "none Degraded m3"},
+		{"3: nor one being repaired in place", three, "m1; m2; m3 dead awaiting repairing", "none Degraded m3"},
 
 		{"4: an update in place holds a rollout", three, "m1 updating; m2 outdated; m3 outdated", "wait Updating m1"},
 
@@ -89,6 +89,15 @@ func TestControlPlaneRules(t *testing.T) {
 		{"removable: not once a machine has joined", stillborn, "m1 dead awaiting", "blocked NothingServing m1"},
 		{"removable: not unless the caller says so", three, "m1 nodeless awaiting", "blocked NothingServing m1"},
 
+		{"members: a learner is waited for", listed("m1 m2 m3 m4?"), "m1 outdated; m2; m3; m4 age=5m", "wait Joining m4 +15m0s"},
+		{"members: no voter is traded for a learner", listed("m1 m2 m3 m4?"), "m1 outdated; m2; m3; m4", "blocked EtcdMembership m4"},
+		{"members: nor for a machine with no member", listed("m1 m2 m3"), "m1 outdated; m2; m3; m4", "blocked EtcdMembership m4"},
+		{"members: which may itself go", listed("m1 m2 m3"), "m1; m2; m3; m4", "delete ScaleDown m4"},
+		{"members: as may a voter that is down", listed("m1 m2 m3"), "m1 dead awaiting; m2; m3; m4", "delete Repair m1"},
+		{"members: misspelt names are not a lost quorum", listed("x1 x2 x3"), "m1 outdated; m2; m3", "blocked EtcdMembership m1 m2 m3"},
+		{"members: no first machine beside a running etcd", listed("x+"), "", "blocked EtcdMembership"},
+		{"members: external etcd has no say", controlPlane{Replicas: 1, Topology: machine.ExternalEtcd, Members: sketch.Members("x+")}, "", "create FirstMachine -"},
+
 		{"retry: within the limits", retried(3, 1, 10*time.Minute), "m1 dead awaiting; m2; m3", "delete Repair m1"},
 		{"retry: wait inside the period", retried(3, 1, 15*time.Minute), "m1 dead awaiting; m2; m3", "wait RetryPeriod m1 +5m0s"},
 		{"retry: blocked at the maximum", retried(3, 2, 0), "m1 dead awaiting; m2; m3", "blocked RetryLimit m1 +50m0s"},
@@ -100,7 +109,7 @@ func TestControlPlaneRules(t *testing.T) {
 		{"retry: nor loses the one it has", retried(1, 2, 0), "m1 awaiting; m2", "blocked RetryLimit m1 +50m0s"},
 
 		{"7: a young machine is waited for, even awaiting repair", three, "m1; m2 dead; m3 dead awaiting age=5m", "wait Joining m3 +15m0s"},
-		{"7: with no work, an unsound machine is only named", three, "m1; m2; m3 dead", "none Settled m3"},
+		{"7: with no work, an unsound machine is only named", three, "m1; m2; m3 dead", "none Degraded m3"},
 		{"7: quorum is lost", three, "m1; m2 dead; m3 dead awaiting", "blocked QuorumLost m2 m3"},
 		{"7: nothing is serving", three, "m1 api-down awaiting; m2 api-down; m3 api-down", "blocked NothingServing m1 m2 m3"},
 		{"7: nodeless machines make quorum unprovable", three, "m1; m2 nodeless awaiting; m3 nodeless awaiting", "blocked QuorumUnprovable m2 m3"},
@@ -136,6 +145,7 @@ func TestControlPlaneBadInput(t *testing.T) {
 		"Created is the zero time":    {Owned: []*machine.Snapshot{{Name: "m1"}}},
 		"JoinTimeout -1s is negative": {Owned: surplus, JoinTimeout: -time.Second},
 		"RetryPeriod -1s is negative": {RetryLimits: health.RetryLimits{RetryPeriod: -time.Second}},
+		"Topology 7 is not known":     {Owned: surplus, Topology: 7},
 		"Retries -1 is negative":      {Owned: surplus, History: map[string]health.Attempt{"m1": {Retries: -1}}},
 	} {
 		step, err := plan.Next(now)

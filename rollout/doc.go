@@ -10,6 +10,9 @@
 // itself, to be [Blocked] until someone helps, or [None]. [Step.String] says
 // why, and [Step.Remedy] what would free a pool that is stuck.
 //
+// A machine is repaired only if it is marked [machine.Snapshot.AwaitingRepair].
+// Store that mark on the machines that [health.Repairs.Admit] starts, as the example does.
+//
 // The caller has two duties. After a create or a delete, it must not ask again
 // until its view of the machines shows that write. And before it deletes a
 // control-plane machine it must remove that machine's etcd member, if there is

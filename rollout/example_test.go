@@ -19,6 +19,33 @@ func running(name, domain string) *machine.Snapshot {
 	}
 }
 
+// A health check finds a dead machine, a budget admits its repair, and the rollout replaces it.
+func Example() {
+	owned := []*machine.Snapshot{running("m1", "a"), running("m2", "b"), running("m3", "c")}
+	owned[2].APIServer, owned[2].Etcd = machine.Unknown, machine.Unknown
+	owned[2].NodeConditions = []machine.Condition{{Type: "Ready", Status: "Unknown", Since: now.Add(-time.Hour)}}
+
+	check := health.Check{NodeConditions: []health.Timeout{{Type: "Ready", Status: "Unknown", After: 5 * time.Minute}}}
+	report, err := check.Judge(owned, now)
+	if err != nil {
+		log.Fatal(err)
+	}
+	admission, err := health.Repairs{Budgets: []health.Budget{{Name: "one", Max: health.Count(1)}}}.Admit(report.Verdicts)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, m := range admission.Started {
+		m.AwaitingRepair = true // a controller also stores this on its own object
+	}
+
+	step, err := rollout.ControlPlane{Owned: owned, Replicas: 3}.Next(now)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(step)
+	// Output: Delete m3 (awaiting repair, API server unknown, etcd member unknown) as a repair.
+}
+
 func ExampleControlPlane_Next() {
 	owned := []*machine.Snapshot{running("m1", "a"), running("m2", "b"), running("m3", "c")}
 	owned[1].Outdated = true
@@ -52,7 +79,7 @@ func ExampleStep_Remedy() {
 	fmt.Println(step.Remedy())
 	// Output:
 	// Blocked by new (API server unhealthy), which nothing is repairing.
-	// Fix new, ask for a repair, or correct the spec if that is the cause.
+	// Fix new, have a health check mark it for repair, or correct the spec if that is the cause.
 }
 
 func ExampleWorkers_Next() {

@@ -34,13 +34,13 @@ func (s Step) Remedy() string {
 }
 
 var remedies = map[Reason]string{
-	ReasonJoining:          "If {} cannot recover, correct the spec or ask for a repair.",
-	ReasonBrokenMachine:    "Fix {}, ask for a repair, or correct the spec if that is the cause.",
-	ReasonRetryLimit:       "Correct the spec, so that {} becomes outdated, or raise the retry limit.",
+	ReasonJoining:          "If {} cannot recover, correct the spec or have a health check mark it for repair.",
+	ReasonBrokenMachine:    "Fix {}, have a health check mark it for repair, or correct the spec if that is the cause.",
+	ReasonRetryLimit:       "Correct the spec, so that {} becomes outdated, raise the retry limit, or wait out the minimum healthy period.",
 	ReasonNothingServing:   "Bring an API server and its etcd member back by hand, or restore from a backup.",
 	ReasonQuorumLost:       "Bring a majority of etcd members back by hand, or restore from a backup.",
 	ReasonQuorumUnprovable: "Supply etcd's member list, or check it yourself and delete the machines that never joined.",
-	ReasonEtcdMembership:   "Promote or remove learners, and remove etcd members that have no machine.",
+	ReasonEtcdMembership:   "Check that members are named after nodes, promote or remove learners, and remove etcd members that have no machine.",
 	ReasonLastMachine:      "Raise replicas, or tear the control plane down.",
 	ReasonUnownedMachine:   "Adopt or delete {}.",
 	ReasonProtected:        "Lift the protection from {}, or delete by hand.",
@@ -80,6 +80,8 @@ func (s Step) awaited(subjects string) string {
 		return "the in-place update of " + phrase.List(s.Subjects, phrase.Machine) + " to finish"
 	case s.Reason == ReasonRetryPeriod:
 		return "the retry period to end at " + phrase.Time(s.RecheckAt) + " before repairing " + subjects
+	case s.detail.needsVote:
+		return subjects + " to become a sound etcd voter, until " + phrase.Time(s.RecheckAt)
 	case s.detail.controlPlane:
 		return subjects + " to become sound, until " + phrase.Time(s.RecheckAt)
 	}
@@ -100,25 +102,31 @@ func (s Step) blockage(subjects string) string {
 		return "Blocked by " + subjects + ", which the control plane does not own."
 	case ReasonProtected:
 		return "Blocked by the protection on " + subjects + "."
-	default:
-		return s.detail.ruling.String()
 	}
+	switch {
+	case s.detail.ruling.Reason != "":
+		return s.detail.ruling.String()
+	case subjects == "":
+		return "Blocked because etcd has members, but the pool has no machine."
+	}
+	return "Blocked by " + subjects + ", which etcd does not list as a voter."
 }
 
 func (s Step) rest(subjects string) string {
-	switch {
-	case s.Reason == ReasonPaused:
-		return "Nothing is done while paused."
-	case s.Reason == ReasonOwnerDeleting:
-		return "Nothing is done while the owner is being deleted."
-	case s.Reason == ReasonRepairDeferred:
-		return s.detail.deferral.String()
-	case s.Reason != ReasonSettled:
-		return "Nothing was decided."
-	case subjects == "":
+	switch s.Reason {
+	case ReasonSettled:
 		return "Nothing to do: " + s.detail.sizes() + "."
+	case ReasonDegraded:
+		return "Nothing to do, but all is not well with " + subjects + "."
+	case ReasonRepairDeferred:
+		return s.detail.deferral.String()
+	case ReasonPaused:
+		return "Nothing is done while paused."
+	case ReasonOwnerDeleting:
+		return "Nothing is done while the owner is being deleted."
+	default:
+		return "Nothing was decided."
 	}
-	return "Nothing to do, but all is not well with " + subjects + "."
 }
 
 func (d detail) sizes() string {

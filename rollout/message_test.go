@@ -27,6 +27,7 @@ func TestSentences(t *testing.T) {
 		plan.Owned = sketch.Machines(machines)
 		return say(plan.Next(now))
 	}
+	const mendMembers = "Check that members are named after nodes, promote or remove learners, and remove etcd members that have no machine."
 	silent := controlPlane{Replicas: 1, Owned: []*machine.Snapshot{{Name: "m1", Joined: true}}}
 
 	for _, c := range [][2]string{
@@ -39,12 +40,15 @@ func TestSentences(t *testing.T) {
 		{cp(one, "m1 deleting"), "Waiting for the deletion of m1 to finish."},
 		{cp(one, "m1 updating"), "Waiting for the in-place update of m1 to finish."},
 		{cp(retried(1, 0, 15*time.Minute), "m1 awaiting"), "Waiting for the retry period to end at 2026-06-01T00:05:00Z before repairing m1 (awaiting repair)."},
-		{cp(one, "m1 nodeless age=5m"), "Waiting for m1 (not joined) to become sound, until 2026-06-01T00:15:00Z. If m1 cannot recover, correct the spec or ask for a repair."},
-		{w(rolling(1, 0, 0), "m1 nodeless age=5m"), "Waiting for m1 (not joined) to become available, until 2026-06-01T00:15:00Z. If m1 cannot recover, correct the spec or ask for a repair."},
-		{cp(one, "m1 outdated; m2 api-down"), "Blocked by m2 (API server unhealthy), which nothing is repairing. Fix m2, ask for a repair, or correct the spec if that is the cause."},
-		{cp(retried(1, 2, 0), "m1 awaiting"), "Blocked by m1 (awaiting repair): the repair retries are used up. Correct the spec, so that m1 becomes outdated, or raise the retry limit."},
+		{cp(one, "m1 nodeless age=5m"), "Waiting for m1 (not joined) to become sound, until 2026-06-01T00:15:00Z. If m1 cannot recover, correct the spec or have a health check mark it for repair."},
+		{w(rolling(1, 0, 0), "m1 nodeless age=5m"), "Waiting for m1 (not joined) to become available, until 2026-06-01T00:15:00Z. If m1 cannot recover, correct the spec or have a health check mark it for repair."},
+		{cp(one, "m1 outdated; m2 api-down"), "Blocked by m2 (API server unhealthy), which nothing is repairing. Fix m2, have a health check mark it for repair, or correct the spec if that is the cause."},
+		{cp(retried(1, 2, 0), "m1 awaiting"), "Blocked by m1 (awaiting repair): the repair retries are used up. Correct the spec, so that m1 becomes outdated, raise the retry limit, or wait out the minimum healthy period."},
 		{cp(three, "m1 api-down"), "Blocked because no machine is serving: m1 (API server unhealthy). Bring an API server and its etcd member back by hand, or restore from a backup."},
 		{cp(three, "m1; m2 dead"), "A machine may not be added: live etcd voters are 1 of 2 (not m2), so quorum is lost. Bring a majority of etcd members back by hand, or restore from a backup."},
+		{cp(listed("m1 m2?"), "m1; m2 age=5m"), "Waiting for m2 to become a sound etcd voter, until 2026-06-01T00:15:00Z. If m2 cannot recover, correct the spec or have a health check mark it for repair."},
+		{cp(listed("m1 m2?"), "m1; m2"), "Blocked by m2, which etcd does not list as a voter. " + mendMembers},
+		{cp(listed("x"), ""), "Blocked because etcd has members, but the pool has no machine. " + mendMembers},
 		{cp(controlPlane{}, "m1"), "Blocked because m1 is the last machine. Raise replicas, or tear the control plane down."},
 		{cp(controlPlane{Unowned: sketch.Machines("x")}, ""), "Blocked by x, which the control plane does not own. Adopt or delete x."},
 		{w(rolling(0, 0, 0), "m1 protected"), "Blocked by the protection on m1. Lift the protection from m1, or delete by hand."},

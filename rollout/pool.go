@@ -35,7 +35,15 @@ func suspended(paused bool) Step {
 }
 
 func about(action Action, reason Reason, subjects []*machine.Snapshot) Step {
-	return Step{Action: action, Reason: reason, Subjects: roster.Sorted(subjects)}
+	return Step{Action: action, Reason: reason, Subjects: slices.Compact(roster.Sorted(subjects))}
+}
+
+// atRest returns the step of a pool with no work pending.
+func atRest(unwell []*machine.Snapshot) Step {
+	if len(unwell) > 0 {
+		return about(None, ReasonDegraded, unwell)
+	}
+	return Step{Reason: ReasonSettled}
 }
 
 // waitToJoin waits until the first of the machines runs out of time.

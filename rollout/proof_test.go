@@ -248,8 +248,9 @@ func (e *explorer) justify(s state, step rollout.Step) error {
 	stacked := e.plan.Topology == machine.StackedEtcd
 	var justified bool
 	switch step.Reason {
-	case rollout.ReasonSettled:
-		justified = len(s.cells()) == e.plan.Replicas && !s.any(outdated) && s.count(cell.awaits) == 0
+	case rollout.ReasonSettled, rollout.ReasonDegraded:
+		justified = len(s.cells()) == e.plan.Replicas && !s.any(outdated) && s.count(cell.awaits) == 0 &&
+			(step.Reason == rollout.ReasonSettled) == (s.count(cell.isSound) == e.plan.Replicas)
 	case rollout.ReasonNothingServing:
 		justified = s.count(cell.isServing) == 0
 	case rollout.ReasonQuorumLost:

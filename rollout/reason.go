@@ -41,7 +41,8 @@ const (
 
 // The reasons to do [None].
 const (
-	ReasonSettled        Reason = "Settled"
+	ReasonSettled        Reason = "Settled"        // all is well
+	ReasonDegraded       Reason = "Degraded"       // a machine is not sound or not available, but awaits no repair
 	ReasonRepairDeferred Reason = "RepairDeferred" // a budget holds a worker's repair back
 	ReasonPaused         Reason = "Paused"
 	ReasonOwnerDeleting  Reason = "OwnerDeleting"

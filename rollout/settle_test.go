@@ -153,7 +153,7 @@ func TestEverySmallWorkerPool(t *testing.T) {
 			for _, limits := range [][2]int{{0, 0}, {1, 0}, {0, 2}, {2, 1}} {
 				plan := rolling(replicas, limits[0], limits[1])
 				strict := budgeted(plan, 1, "")
-				strict.Budgets[0].CountJoining = true
+				strict.Budgets[0].CountNotJoined = true
 				for _, plan := range []workers{plan, budgeted(plan, 1, ""), strict} {
 					settleWorkers(t, text, plan, limits, false)
 					settleWorkers(t, text, plan, limits, true)

@@ -25,7 +25,7 @@ func (s *survey) standstill() Step {
 	case len(s.Owned) != s.Replicas || len(s.outdated) > 0 || slices.ContainsFunc(s.Owned, awaitsRepair):
 		step = s.blocked()
 	default:
-		step = about(None, ReasonSettled, s.unsound)
+		step = atRest(s.unsound)
 	}
 
 	for _, m := range held {
@@ -43,10 +43,13 @@ func (s *survey) blocked() Step {
 		return about(Blocked, ReasonLastMachine, s.Owned)
 	}
 	add := s.quorum.MayAdd()
-	switch add.Reason {
-	case health.ReasonNothingServing:
+	switch {
+	case len(s.Owned) == 0, len(s.voteless) > 0:
+		// If the list and the machines disagree, a count of votes would mislead.
+		return about(Blocked, ReasonEtcdMembership, s.voteless)
+	case add.Reason == health.ReasonNothingServing:
 		return about(Blocked, ReasonNothingServing, s.Owned)
-	case health.ReasonQuorumLost:
+	case add.Reason == health.ReasonQuorumLost:
 		return blockedBy(add, ReasonQuorumLost, s.unsound)
 	}
 

@@ -45,7 +45,7 @@ func (c *cluster) votes() (live, voters, learners int) {
 	for _, member := range c.members() {
 		if member.Learner {
 			learners++
-		} else if voters++; member.Live {
+		} else if voters++; member.LiveWithoutMachine {
 			live++
 		}
 	}
@@ -154,7 +154,7 @@ func TestControlPlaneUnderChange(t *testing.T) {
 			}
 			actions["promote"] = func(t *rapid.T) { c.pick(t).learner = false }
 			actions["stray members"] = func(t *rapid.T) {
-				c.strays = rapid.SliceOfN(rapid.SampledFrom([]health.Member{{}, {Live: true}, {Learner: true}}), 0, 2).Draw(t, "strays")
+				c.strays = rapid.SliceOfN(rapid.SampledFrom([]health.Member{{}, {LiveWithoutMachine: true}, {Learner: true}}), 0, 2).Draw(t, "strays")
 			}
 		}
 		t.Repeat(actions)
@@ -183,7 +183,7 @@ func TestWorkerPoolsUnderChange(t *testing.T) {
 		f := &fleet{}
 		slots := map[string]int{"fleet": 1 + small.Draw(t, "fleet slots"), "a and b": 1 + small.Draw(t, "zone slots")}
 		budgets := []health.Budget{
-			{Name: "fleet", Scope: filters.And(), Max: health.Count(slots["fleet"]), CountJoining: rapid.Bool().Draw(t, "count joining")},
+			{Name: "fleet", Scope: filters.And(), Max: health.Count(slots["fleet"]), CountNotJoined: rapid.Bool().Draw(t, "count joining")},
 			{Name: "a and b", Scope: filters.InDomain("a", "b"), Max: health.Count(slots["a and b"])},
 		}
 		replicas, surge, unavailable := []int{3, 3, 3}, small.Draw(t, "surge"), small.Draw(t, "unavailable")

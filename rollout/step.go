@@ -78,6 +78,7 @@ type Step struct {
 type detail struct {
 	size, replicas int
 	controlPlane   bool
+	needsVote      bool // a serving machine is no voter
 	topology       machine.Topology
 	ruling         health.Ruling
 	deferral       health.Deferral

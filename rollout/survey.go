@@ -18,9 +18,11 @@ type survey struct {
 
 	quorum  health.Quorum
 	retries map[string]health.Retry // for each machine that awaits repair
+	voters  map[string]bool         // by node name; nil without a member list
 
 	outdated, unsound []*machine.Snapshot
-	young, joining    []*machine.Snapshot // of the unsound
+	voteless          []*machine.Snapshot // serving, but no voter in the member list
+	young, joining    []*machine.Snapshot // of the unsound and the voteless
 	lowestGrade       machine.Grade
 	target            int
 	stillborn         bool // never initialized, and no machine has joined
@@ -36,9 +38,16 @@ func (c ControlPlane) survey(now time.Time) (*survey, error) {
 	if c.Policy.IsZero() {
 		s.Policy = selection.ControlPlane()
 	}
+	if len(c.Members) > 0 && c.Topology != machine.ExternalEtcd {
+		s.voters = map[string]bool{}
+		for _, member := range c.Members {
+			s.voters[member.NodeName] = !member.Learner
+		}
+	}
 
 	s.outdated, s.unsound = s.where(s.isOutdated), s.where(s.isUnsound)
-	s.young = filters.Select(s.unsound, filters.YoungerThan(s.JoinTimeout, now))
+	s.voteless = s.where(filters.And(filters.Serving(c.Topology), s.isVoteless))
+	s.young = s.where(filters.And(filters.Or(s.isUnsound, s.isVoteless), filters.YoungerThan(s.JoinTimeout, now)))
 	s.joining = filters.Select(s.young, filters.Not(awaitsRepair))
 	for _, m := range s.unsound {
 		s.lowestGrade = min(s.lowestGrade, m.Grade(c.Topology))
@@ -77,6 +86,10 @@ func (s *survey) isOutdated(m *machine.Snapshot) bool {
 }
 
 func (s *survey) isUnsound(m *machine.Snapshot) bool { return m.Grade(s.Topology) != machine.Sound }
+
+func (s *survey) isVoteless(m *machine.Snapshot) bool {
+	return s.voters != nil && !s.voters[m.NodeName]
+}
 
 // isHeld reports whether the retry limits hold m back.
 func (s *survey) isHeld(m *machine.Snapshot) bool {

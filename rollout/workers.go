@@ -19,7 +19,7 @@ type Workers struct {
 	_ [0]func()
 
 	Owned    []*machine.Snapshot
-	Replicas int
+	Replicas int      // zero deletes every machine
 	Domains  []string // the declared failure domains, if any
 	Seed     string   // breaks ties in placement; use the cluster's name
 
@@ -27,6 +27,8 @@ type Workers struct {
 	Policy selection.Policy
 
 	// Protected matches machines that are never deleted, not even for a repair.
+	// If you also call [health.Repairs.Admit], mark them RepairExempt there, or each
+	// takes a slot for a repair that never comes.
 	Protected filters.Func
 
 	// Percentages are of Replicas. MaxSurge rounds up. MaxUnavailable rounds down,
@@ -65,7 +67,7 @@ type Workers struct {
 //     MaxSurge in all. The surge counts only while a machine is outdated.
 //  4. Delete outdated machines.
 //  5. Wait if a machine is deleting or joining. Otherwise blocked if one is
-//     outdated or surplus, else none.
+//     outdated or surplus, or is protected and awaits repair, else none.
 //
 // It is an error if now is zero, a count or timeout is negative, a name is empty or
 // repeated, a machine that has not joined has no creation time, or more than a
@@ -197,7 +199,7 @@ func (w Workers) standstill(now time.Time, outdated, counted []*machine.Snapshot
 	if len(joining) > 0 {
 		return waitToJoin(joining, joinTimeout)
 	}
-	if protected := filters.Select(unwanted, w.Protected); len(protected) > 0 {
+	if protected := filters.Select(slices.Concat(unwanted, filters.Select(w.Owned, awaitsRepair)), w.Protected); len(protected) > 0 {
 		return about(Blocked, ReasonProtected, protected)
 	}
 	if len(unwanted) > 0 {
@@ -210,5 +212,5 @@ func (w Workers) standstill(now time.Time, outdated, counted []*machine.Snapshot
 		}
 		return step
 	}
-	return about(None, ReasonSettled, unavailable)
+	return atRest(unavailable)
 }

@@ -56,9 +56,9 @@ func TestWorkerRules(t *testing.T) {
 		{"1: contested, every pool uses one order", newestFirst(budgeted(rolling(1, 1, 0), 1, "p1 age=999h"+down)), "m1" + down, "none RepairDeferred m1"},
 		{"1: and ignores its own domains", zoned(budgeted(rolling(1, 1, 0), 1, "p1 in=z age=1h"+down)), "m1 in=a" + down, "delete Repair m1"},
 		{"1: peers may include the pool's own", budgeted(rolling(1, 1, 0), 1, "m1"+down), "m1" + down, "delete Repair m1"},
-		{"1: an exempt machine is not repaired", rolling(1, 1, 0), "m1 exempt" + down, "none Settled m1"},
+		{"1: an exempt machine is not repaired", rolling(1, 1, 0), "m1 exempt" + down, "none Degraded m1"},
 		{"1: a protected one takes no slot", budgeted(rolling(2, 1, 0), 1, ""), "m1 protected" + down + "; m2" + down, "delete Repair m2"},
-		{"1: nor gets a replacement", budgeted(rolling(1, 1, 0), 1, ""), "m1 protected" + down, "none Settled m1"},
+		{"1: nor gets a replacement", budgeted(rolling(1, 1, 0), 1, ""), "m1 protected" + down, "blocked Protected m1"},
 		{"1: at the floor, an admitted machine is replaced first", zoned(rolling(3, 1, 0)), "m1 in=a; m2 in=b awaiting; m3 in=c", "create Replacement b"},
 		{"1: and goes once that is available", rolling(2, 1, 0), "m1 awaiting; m2; m3 age=1m", "delete Repair m1"},
 

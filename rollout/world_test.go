@@ -96,7 +96,7 @@ func (c cell) snapshot(name string, created time.Time, topology machine.Topology
 // member returns the machine's entry in etcd's member list, if it has one.
 func (c cell) member(name string) (health.Member, bool) {
 	k := &kinds[c.kind()]
-	return health.Member{NodeName: name, Live: k.live}, k.voter
+	return health.Member{NodeName: name, LiveWithoutMachine: k.live}, k.voter
 }
 
 // A state is a multiset of machines, sorted, with zeros after the last.

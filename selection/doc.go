@@ -26,5 +26,6 @@
 // # Protecting machines
 //
 // To protect a machine absolutely, leave it out of the candidates. To make it
-// go late, give it a high [machine.Snapshot.Cost].
+// go late, give it a high [machine.Snapshot.Cost]. [Policy.Misplaced] names it
+// all the same, since it only describes the layout.
 package selection

@@ -18,14 +18,14 @@ func TestPresetsHoldTheirInvariants(t *testing.T) {
 	for _, c := range []struct {
 		name     string
 		policy   selection.Policy
-		promises []st.Invariant
+		promises []st.Option
 	}{
-		{"ControlPlane", selection.ControlPlane(), []st.Invariant{st.APIServerFirst, st.OldestFirst}},
-		{"ControlPlane for repair", selection.ControlPlane().ForRepair(), []st.Invariant{st.APIServerFirst, st.OldestFirst}},
-		{"Workers oldest", selection.Workers(selection.Oldest), []st.Invariant{st.OldestFirst}},
-		{"Workers newest", selection.Workers(selection.Newest), []st.Invariant{st.NewestFirst}},
+		{"ControlPlane", selection.ControlPlane(), []st.Option{st.APIServerFirst, st.OldestFirst}},
+		{"ControlPlane for repair", selection.ControlPlane().ForRepair(), []st.Option{st.APIServerFirst, st.OldestFirst}},
+		{"Workers oldest", selection.Workers(selection.Oldest), []st.Option{st.OldestFirst}},
+		{"Workers newest", selection.Workers(selection.Newest), []st.Option{st.NewestFirst}},
 		{"Workers of any age", selection.Workers(selection.AnyAge), nil},
-		{"Workers for repair", selection.Workers(selection.Oldest).ForRepair(), []st.Invariant{st.OldestFirst}},
+		{"Workers for repair", selection.Workers(selection.Oldest).ForRepair(), []st.Option{st.OldestFirst}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			st.CheckPolicy(t, c.policy)

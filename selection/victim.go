@@ -5,6 +5,7 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/failuredomain"
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/internal/roster"
 	"github.com/machinepolicy/machinepolicy/internal/tally"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
@@ -45,7 +46,8 @@ func (p Policy) Victims(pool Pool, n int) []*machine.Snapshot {
 // ScaleDown returns the new deletions that bring the pool down to replicas, in
 // order: as many as there are owned machines, less those deleting, less
 // replicas, or fewer if the candidates run out. Candidates that are deleting or
-// not owned are ignored.
+// not owned are ignored. To be sure of reaching replicas, make every owned machine
+// a candidate: during a rollout [Eligible] leaves out the up-to-date ones.
 //
 // Repeating the call is safe. If any subset of the answer is then seen as
 // deleting or gone, the next answer is the rest, as a set. No stateless function
@@ -96,7 +98,7 @@ func (pool Pool) validate(replicas int) (map[string]*machine.Snapshot, error) {
 	if replicas < 0 {
 		return nil, fmt.Errorf("selection: replicas %d is negative", replicas)
 	}
-	owned, err := machine.Index(pool.Owned)
+	owned, err := roster.Index(pool.Owned)
 	if err != nil {
 		return nil, fmt.Errorf("selection: Owned: %w", err)
 	}

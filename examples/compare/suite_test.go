@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,8 +16,9 @@ import (
 
 func theirPick(pool selection.Pool) *machine.Snapshot {
 	c := newControlPlane(objects(pool.Owned), pool.Domains)
-	candidates, _ := machine.Index(pool.Candidates) // the suite's names are valid
-	isCandidate := func(m *clusterv1.Machine) bool { return candidates[m.Name] != nil }
+	isCandidate := func(m *clusterv1.Machine) bool {
+		return slices.ContainsFunc(pool.Candidates, func(s *machine.Snapshot) bool { return s.Name == m.Name })
+	}
 	name := c.theirVictimAmong(c.upstream.Machines.Filter(isCandidate), c.upstream.MachinesNotUpToDate.Filter(isCandidate))
 	if name == "" {
 		return nil

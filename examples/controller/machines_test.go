@@ -24,7 +24,9 @@ func (w *world) play() (changed bool) {
 	for _, m := range machines {
 		switch {
 		case !m.DeletionTimestamp.IsZero():
-			isSuccessor := func(o clusterv1.Machine) bool { return o.Name == m.Annotations[etcdHook] && o.DeletionTimestamp.IsZero() }
+			isSuccessor := func(o clusterv1.Machine) bool {
+				return o.Name == m.Annotations[etcdHook] && o.DeletionTimestamp.IsZero()
+			}
 			require.True(w, slices.ContainsFunc(machines, isSuccessor), "%s must name a successor that stays, not %q", m.Name, m.Annotations[etcdHook])
 			w.setFinalizers(&m, `null`)
 		case !m.Status.NodeRef.IsDefined():

@@ -59,7 +59,7 @@ func Example_stuckRollout() {
 	// Output:
 	// KubeadmControlPlane/stuck/demo-cp: blocked (BrokenMachine)
 	//   Blocked by demo-cp-f4d2t (API server unhealthy), which nothing is repairing.
-	//   To free it: Fix demo-cp-f4d2t, ask for a repair, or correct the spec if that is the cause.
+	//   To free it: Fix demo-cp-f4d2t, have a health check mark it for repair, or correct the spec if that is the cause.
 	//
 	//   RANK  MACHINE        DOMAIN  CREATED               STATE                 AHEAD BY
 	//   1     demo-cp-f4d2t  fd-a    2026-12-25T17:10:52Z  API server unhealthy  APIServerUnhealthy

@@ -11,7 +11,26 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// At is [machine.Index] for a decision that depends on the time. A missing time
+// Index returns the machines by name.
+// It is an error if a name is empty or appears twice.
+func Index(machines []*machine.Snapshot) (map[string]*machine.Snapshot, error) {
+	byName := make(map[string]*machine.Snapshot, len(machines))
+	for _, m := range machines {
+		if m == nil {
+			continue
+		}
+		if m.Name == "" {
+			return nil, errors.New(`machine Name "" is empty`)
+		}
+		before := len(byName)
+		if byName[m.Name] = m; len(byName) == before {
+			return nil, fmt.Errorf("machine Name %q appears twice", m.Name)
+		}
+	}
+	return byName, nil
+}
+
+// At is [Index] for a decision that depends on the time. A missing time
 // is an error, or a machine that is still booting would seem long overdue.
 func At(machines []*machine.Snapshot, now time.Time) (map[string]*machine.Snapshot, error) {
 	if now.IsZero() {
@@ -22,7 +41,7 @@ func At(machines []*machine.Snapshot, now time.Time) (map[string]*machine.Snapsh
 			return nil, fmt.Errorf("machine %q has not joined, and its Created is the zero time", m.Name)
 		}
 	}
-	return machine.Index(machines)
+	return Index(machines)
 }
 
 // Sorted returns the machines by name, without nil entries, as a new slice.

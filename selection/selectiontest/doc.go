@@ -11,5 +11,6 @@
 // sets how many, and -rapid.seed repeats a run.
 //
 //   - Suites: [CheckPolicy], [CheckVictim], [CheckScaleDown], [CheckPlacement]
+//   - Options: an [Invariant] to check, or [Vary] to add your own labels
 //   - Generators, for properties of your own: [Snapshot], [Pool]
 package selectiontest

@@ -30,6 +30,24 @@ func ExampleCheckPolicy() {
 	// Output: failures: 0
 }
 
+func ExampleVary() {
+	inTest(func(t testing.TB) {
+		policy, err := selection.Workers(selection.Oldest).After(selection.ReasonOutdated,
+			selection.First("Spot", filters.HasLabel("spot")))
+		if err != nil {
+			t.Fatalf("%v", err)
+		}
+		someSpot := selectiontest.Vary(func(t *rapid.T, m *machine.Snapshot) {
+			if rapid.Bool().Draw(t, "spot") {
+				m.Labels = map[string]string{"spot": ""}
+			}
+		})
+		selectiontest.CheckPolicy(t, policy, someSpot)
+		selectiontest.CheckPolicy(t, policy, someSpot, selectiontest.DeletingFirst)
+	})
+	// Output: failures: 0
+}
+
 func ExampleCheckVictim() {
 	inTest(func(t testing.TB) {
 		// Of machines created in the same second, this picks whichever is listed first.

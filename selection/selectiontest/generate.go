@@ -50,8 +50,7 @@ var traits = []func(m *machine.Snapshot, s machine.Status){
 // the domain "a", "b", "c" or none, creation times from seconds to years apart,
 // and a few flags, statuses or costs changed. They shrink to a sound machine.
 //
-// They have no version, labels or annotations. To check a rule that reads those,
-// derive them from the name inside the function under test, on a copy.
+// They have no version, labels or annotations; see [Vary].
 func Snapshot() *rapid.Generator[*machine.Snapshot] {
 	return rapid.Custom(func(t *rapid.T) *machine.Snapshot {
 		m := plain(fmt.Sprint("m", rapid.IntRange(1, 12).Draw(t, "name")))
@@ -69,7 +68,7 @@ func Snapshot() *rapid.Generator[*machine.Snapshot] {
 // The candidates are any subset of them. Up to four domains are declared, not
 // always those in use.
 func Pool() *rapid.Generator[selection.Pool] {
-	return rapid.Map(trials(), trial.pool)
+	return rapid.Map(trials(nil), trial.pool)
 }
 
 func plain(name string) *machine.Snapshot {
@@ -80,10 +79,16 @@ func plain(name string) *machine.Snapshot {
 	}
 }
 
-func trials() *rapid.Generator[trial] {
+func trials(variations []variation) *rapid.Generator[trial] {
 	rows := rapid.Custom(func(t *rapid.T) row {
+		m := Snapshot().Draw(t, "machine")
+		for _, vary := range variations {
+			if vary != nil {
+				vary(t, m)
+			}
+		}
 		return row{
-			machine:   Snapshot().Draw(t, "machine"),
+			machine:   m,
 			candidate: rapid.IntRange(0, 2).Draw(t, "protected") < 2,
 			position:  rapid.IntRange(0, maxMachines).Draw(t, "position"),
 			progress:  rapid.SampledFrom([]progress{unseen, seenDeleting, seenGone}).Draw(t, "progress"),

@@ -18,9 +18,9 @@ import (
 // With no invariant named it checks [DeclaredDomain], [EvenSpread],
 // [InputsUnchanged] and [Deterministic]. Otherwise it checks just those named,
 // which may also be [FairTies].
-func CheckPlacement(t testing.TB, place func(failuredomain.Layout) string, invariants ...Invariant) {
+func CheckPlacement(t testing.TB, place func(failuredomain.Layout) string, options ...Option) {
 	t.Helper()
-	run(t, placer(place).properties(), invariants)
+	run(t, placer(place).properties(), options)
 }
 
 type placer func(failuredomain.Layout) string

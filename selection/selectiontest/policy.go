@@ -12,7 +12,7 @@ import (
 // CheckPolicy runs [CheckVictim] and [CheckScaleDown] on a policy, and checks
 // its batches for [Prefix] and [Recount]. With invariants named, it checks just
 // those; they may come from either suite.
-func CheckPolicy(t testing.TB, policy selection.Policy, invariants ...Invariant) {
+func CheckPolicy(t testing.TB, policy selection.Policy, options ...Option) {
 	t.Helper()
 	run(t, slices.Concat(
 		picker(policy.Victim).properties(),
@@ -21,7 +21,7 @@ func CheckPolicy(t testing.TB, policy selection.Policy, invariants ...Invariant)
 			{invariant: Prefix, check: func(t trial) error { return prefix(policy, t) }},
 			{invariant: Recount, check: func(t trial) error { return recount(policy, t) }},
 		},
-	), invariants)
+	), options)
 }
 
 func prefix(policy selection.Policy, t trial) error {

@@ -16,9 +16,9 @@ import (
 //
 // It checks [OnlyCandidates], [ExactCount], [InputsUnchanged], [Deterministic]
 // and [Resumable], or just those of them that are named.
-func CheckScaleDown(t testing.TB, scaleDown func(pool selection.Pool, replicas int) ([]*machine.Snapshot, error), invariants ...Invariant) {
+func CheckScaleDown(t testing.TB, scaleDown func(pool selection.Pool, replicas int) ([]*machine.Snapshot, error), options ...Option) {
 	t.Helper()
-	run(t, scaler(scaleDown).properties(), invariants)
+	run(t, scaler(scaleDown).properties(), options)
 }
 
 type scaler func(selection.Pool, int) ([]*machine.Snapshot, error)

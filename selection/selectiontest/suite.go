@@ -21,8 +21,15 @@ type property struct {
 	once      bool // check takes no generated input
 }
 
-func run(t testing.TB, properties []property, chosen []Invariant) {
+func run(t testing.TB, properties []property, options []Option) {
 	t.Helper()
+	var s settings
+	for _, option := range options {
+		if option != nil {
+			option.addTo(&s)
+		}
+	}
+	chosen := s.invariants
 	for _, invariant := range chosen {
 		if !slices.ContainsFunc(properties, func(p property) bool { return p.invariant == invariant }) {
 			t.Fatalf("selectiontest: this suite has no invariant %q", invariant)
@@ -36,13 +43,12 @@ func run(t testing.TB, properties []property, chosen []Invariant) {
 				t.Fatalf("%s is broken: %v", p.invariant, err)
 			}
 		default:
-			rapid.Check(t, p.holds)
+			rapid.Check(t, func(t *rapid.T) { p.holds(t, trials(s.variations).Draw(t, "pool")) })
 		}
 	}
 }
 
-func (p property) holds(t *rapid.T) {
-	input := trials().Draw(t, "pool")
+func (p property) holds(t *rapid.T, input trial) {
 	if p.prepare != nil {
 		input = p.prepare(input)
 	}

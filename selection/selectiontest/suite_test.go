@@ -8,7 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/failure"
+	"github.com/machinepolicy/machinepolicy/internal/roster"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/selection"
 	st "github.com/machinepolicy/machinepolicy/selection/selectiontest"
@@ -52,10 +54,30 @@ func TestInvariantOfAnotherSuiteIsRefused(t *testing.T) {
 		failure.Of(t, func(t testing.TB) { st.CheckVictim(t, sound.Victim, st.FairTies) }))
 }
 
+func TestVaryReachesRulesOverLabels(t *testing.T) {
+	spotFirst, err := sound.Before(selection.ReasonDeleting, selection.First("Spot", filters.HasLabel("spot")))
+	require.NoError(t, err)
+	someSpot := st.Vary(func(t *rapid.T, m *machine.Snapshot) {
+		if rapid.Bool().Draw(t, "spot") {
+			m.Version, m.Labels = "v1", map[string]string{"spot": "yes"}
+		}
+	})
+	assert.Empty(t, failure.Of(t, func(t testing.TB) { st.CheckPolicy(t, spotFirst, st.DeletingFirst, nil, st.Vary(nil)) }))
+	assert.Regexp(t, `(?s)DeletingFirst is broken.* version v1, spot=yes\n`, failure.Of(t, func(t testing.TB) { st.CheckPolicy(t, spotFirst, st.DeletingFirst, someSpot) }))
+
+	relabels := func(pool selection.Pool) *machine.Snapshot {
+		for _, m := range pool.Owned {
+			clear(m.Labels)
+		}
+		return sound.Victim(pool)
+	}
+	assert.Contains(t, failure.Of(t, func(t testing.TB) { st.CheckVictim(t, relabels, someSpot) }), "InputsUnchanged is broken")
+}
+
 func TestPoolsAreValid(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		pool := st.Pool().Draw(t, "pool")
-		owned, err := machine.Index(pool.Owned)
+		owned, err := roster.Index(pool.Owned)
 		require.NoError(t, err)
 		for _, m := range pool.Candidates {
 			require.Same(t, owned[m.Name], m)

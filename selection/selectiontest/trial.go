@@ -3,6 +3,7 @@ package selectiontest
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -43,6 +44,8 @@ func (t trial) pool() selection.Pool {
 	pool := selection.Pool{Domains: slices.Clone(t.domains)}
 	for _, r := range t.rows {
 		m := *r.machine
+		m.Labels, m.Annotations = maps.Clone(m.Labels), maps.Clone(m.Annotations)
+		m.Conditions, m.NodeConditions = slices.Clone(m.Conditions), slices.Clone(m.NodeConditions)
 		pool.Owned = append(pool.Owned, &m)
 		if r.candidate {
 			pool.Candidates = append(pool.Candidates, &m)
@@ -107,6 +110,14 @@ func state(m *machine.Snapshot) string {
 	}
 	if m.Cost != 0 {
 		facts = append(facts, fmt.Sprint("cost ", m.Cost))
+	}
+	if m.Version != "" {
+		facts = append(facts, "version "+phrase.Name(m.Version))
+	}
+	for _, entries := range []map[string]string{m.Labels, m.Annotations} {
+		for _, key := range slices.Sorted(maps.Keys(entries)) {
+			facts = append(facts, phrase.Name(key+"="+entries[key]))
+		}
 	}
 	return cmp.Or(strings.Join(facts, ", "), "-")
 }

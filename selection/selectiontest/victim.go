@@ -18,9 +18,9 @@ import (
 // [InputsUnchanged], [Deterministic] and [StrictOrder]. Otherwise it checks just
 // those named, which may also be [DeletingFirst], [APIServerFirst],
 // [FullestDomain], [OldestFirst] and [NewestFirst].
-func CheckVictim(t testing.TB, pick func(selection.Pool) *machine.Snapshot, invariants ...Invariant) {
+func CheckVictim(t testing.TB, pick func(selection.Pool) *machine.Snapshot, options ...Option) {
 	t.Helper()
-	run(t, picker(pick).properties(), invariants)
+	run(t, picker(pick).properties(), options)
 }
 
 type picker func(selection.Pool) *machine.Snapshot
