@@ -28,23 +28,23 @@ func (c Conditions) Snapshot(m *clusterv1.Machine, version string) *machine.Snap
 	if m == nil {
 		return nil
 	}
-	c, s := c.orDefault(), new(machine.Snapshot)
-	c.fill(s, m, version)
+	f, s := c.feeds(), new(machine.Snapshot)
+	f.fill(s, m, version)
 	return s
 }
 
 // Snapshots is [Conditions.Snapshot] for each of a list's items.
 func (c Conditions) Snapshots(machines []clusterv1.Machine, version string) []*machine.Snapshot {
-	c = c.orDefault()
+	f := c.feeds()
 	block, snapshots := make([]machine.Snapshot, len(machines)), make([]*machine.Snapshot, len(machines))
 	for i := range machines {
 		snapshots[i] = &block[i]
-		c.fill(snapshots[i], &machines[i], version)
+		f.fill(snapshots[i], &machines[i], version)
 	}
 	return snapshots
 }
 
-func (c *Conditions) fill(s *machine.Snapshot, m *clusterv1.Machine, version string) {
+func (f *feeds) fill(s *machine.Snapshot, m *clusterv1.Machine, version string) {
 	s.Name, s.NodeName, s.FailureDomain, s.Version = m.Name, m.Status.NodeRef.Name, m.Spec.FailureDomain, m.Spec.Version
 	s.Created, s.Labels, s.Annotations = m.CreationTimestamp.Time, m.Labels, m.Annotations
 	s.Joined, s.Deleting = s.NodeName != "", !m.DeletionTimestamp.IsZero()
@@ -53,9 +53,10 @@ func (c *Conditions) fill(s *machine.Snapshot, m *clusterv1.Machine, version str
 	s.RepairRequested = has(m.Annotations, clusterv1.RemediateMachineAnnotation)
 	s.RepairExempt = has(m.Annotations, clusterv1.PausedAnnotation) || has(m.Annotations, clusterv1.MachineSkipRemediationAnnotation)
 
-	r := machineConditions(m)
-	s.APIServer, s.Etcd, s.Components = r.status(c.APIServer), r.status(c.Etcd), r.status(c.Components)
-	s.Node, s.HealthCheck = r.status(c.Node), r.status(c.HealthCheck)
+	r, knownTrue := machineConditions(m), trueTypes(m.Status.Conditions)
+	s.APIServer, s.Etcd = f.apiServer.status(&r, knownTrue), f.etcd.status(&r, knownTrue)
+	s.Components, s.Node = f.components.status(&r, knownTrue), f.node.status(&r, knownTrue)
+	s.HealthCheck = f.healthCheck.status(&r, knownTrue)
 
 	switch status, reason, _ := r.get(clusterv1.MachineUpToDateCondition); status {
 	case metav1.ConditionTrue:
@@ -66,7 +67,7 @@ func (c *Conditions) fill(s *machine.Snapshot, m *clusterv1.Machine, version str
 		s.Outdated = version != "" && s.Version != "" && s.Version != version
 	}
 	// Without a failed health check, the remediation conditions are leftovers.
-	if r.isFalse(clusterv1.MachineHealthCheckSucceededCondition) {
+	if knownTrue&healthCheckType == 0 && r.isFalse(clusterv1.MachineHealthCheckSucceededCondition) {
 		status, reason, _ := r.get(clusterv1.MachineExternallyRemediatedCondition)
 		s.Repairing = status == metav1.ConditionFalse && reason == clusterv1.MachineExternallyRemediatedWaitingForRemediationReason
 		s.AwaitingRepair = r.isFalse(clusterv1.MachineOwnerRemediatedCondition)

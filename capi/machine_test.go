@@ -1,6 +1,8 @@
 package capi_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -38,6 +40,23 @@ func TestSnapshotOfConditions(t *testing.T) {
 				assert.Equal(t, tt.want, s.Summary())
 			}
 		})
+	}
+}
+
+// Legacy conditions are always searched for, so they are the naive twin of the one-pass reading.
+func TestEveryMixOfConditionsReadsAsItsLegacyTwin(t *testing.T) {
+	texts := []string{"Ready=True OwnerRemediated=False"}
+	for word := range strings.FieldsSeq(kubeadmSound + " HealthCheckSucceeded=True AgentHealthy=True") {
+		for _, text := range slices.Clone(texts) {
+			texts = append(texts, text+" "+word, text+" "+strings.Replace(word, "True", "False", 1))
+		}
+	}
+	for _, text := range texts {
+		current, legacy := newMachine("m", text), newMachine("m", "")
+		legacy.SetV1Beta1Conditions(legacyConditions(text))
+		for _, c := range []capi.Conditions{capi.KubeadmConditions(), capi.AgentConditions()} {
+			require.Equal(t, c.Snapshot(&legacy, ""), c.Snapshot(&current, ""), text)
+		}
 	}
 }
 
