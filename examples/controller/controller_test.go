@@ -111,7 +111,7 @@ func laggingCacheDeletesExactlyTwo(t *testing.T, server *rest.Config) {
 	require.Equal(t, names[:1], w.wire.deletions())
 
 	w.wire.catchUp()
-	w.playUntil("Settled")
+	w.playUntil("Degraded") // names[1] is still down, and nothing repairs it
 	assert.Equal(t, []string{names[0], names[2]}, w.wire.deletions())
 	assert.Len(t, w.machines(), 3)
 }

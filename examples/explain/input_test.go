@@ -68,12 +68,13 @@ func TestBadInputDecidesNothing(t *testing.T) {
 		require.Contains(t, text, old)
 		return strings.Replace(text, old, replacement, 1)
 	}
+	cutOff, _, _ := strings.Cut(text, "    clusterName: demo\n")
 	for _, tt := range []struct{ input, want string }{
 		{"", "it is empty"},
 		{"# nothing\n---\n", "it is empty"},
 		{"NAME      CLUSTER   PHASE\ndemo-cp   demo      Running\n", `"NAME      CLUSTER   PHASE demo-cp   dem is not an object, and may be a table`},
 		{"\x00\x01\x02", "control characters are not allowed"},
-		{text[:strings.Index(text, "    clusterName: demo\n")], "may be cut off"},
+		{cutOff, "may be cut off"},
 		{`{"kind": "List", "items": []} {"apiVersion": "v1", "ite`, "document 2: unexpected EOF"},
 		{"# a stream\n{} {}", "did not find expected <document start>"},
 		{text + text, `mapping key "apiVersion" already defined`},

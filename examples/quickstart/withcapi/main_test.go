@@ -1,0 +1,6 @@
+package main
+
+func Example() {
+	main()
+	// Output: victim: cp-2 (APIServerUnhealthy)
+}
