@@ -3,6 +3,7 @@ package phrase
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -29,4 +30,8 @@ func TestList(t *testing.T) {
 func TestCount(t *testing.T) {
 	assert.Equal(t, "1 voter", Count(1, "voter"))
 	assert.Equal(t, "0 voters", Count(0, "voter"))
+}
+
+func TestTimeIsInUTC(t *testing.T) {
+	assert.Equal(t, "2026-06-01T10:00:00Z", Time(time.Date(2026, time.June, 1, 12, 0, 0, 0, time.FixedZone("", 2*60*60))))
 }

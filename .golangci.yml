@@ -1,0 +1,37 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - copyloopvar
+    - errorlint
+    - gocritic
+    - intrange
+    - misspell
+    - nolintlint
+    - revive
+    - testifylint
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+  settings:
+    testifylint:
+      disable:
+        - require-error # a table of bad inputs should report every row
+  exclusions:
+    rules:
+      # Reading v1beta1 is what capi is for.
+      - path: ^capi/
+        text: "SA1019: .* support for v1beta1 will be dropped"
+      # An error starts with the name of the field at fault, until the package's is put before it.
+      - path: ^(health|rollout)/
+        text: ST1005
+
+formatters:
+  enable:
+    - gofmt
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
