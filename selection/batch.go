@@ -1,7 +1,6 @@
 package selection
 
 import (
-	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/minheap"
 	"github.com/machinepolicy/machinepolicy/internal/tally"
 	"github.com/machinepolicy/machinepolicy/machine"
@@ -25,9 +24,18 @@ func (q *queue) advance() bool {
 	return true
 }
 
-// pick returns the first n candidates, each with the weight its domain had when
-// it went. A pick lightens its domain if it is counted there.
-func (o *order) pick(pool Pool, isCounted filters.Func, n int) []entry {
+// A standing is what a candidate means to a batch. Finding it takes a search by
+// name, so it is asked only of those that reach the front.
+type standing uint8
+
+const (
+	ignored   standing = iota
+	uncounted          // it adds no weight to its domain
+	counted
+)
+
+// pick returns the first n candidates, each with the weight its domain had when it went.
+func (o *order) pick(pool Pool, standingOf func(*machine.Snapshot) standing, n int) []entry {
 	n = min(n, len(pool.Candidates))
 	if n <= 0 {
 		return nil
@@ -35,9 +43,10 @@ func (o *order) pick(pool Pool, isCounted filters.Func, n int) []entry {
 	queues := minheap.New(o.queues(pool), func(a, b *queue) bool { return o.less(&a.head, &b.head) })
 	picks, seen := make([]entry, 0, n), make(map[string]bool, n)
 	for q := queues.Top(); q != nil && len(picks) < n; q = queues.Top() {
-		if m := q.head.machine; !seen[m.Name] {
+		m := q.head.machine
+		if s := standingOf(m); s != ignored && !seen[m.Name] {
 			picks, seen[m.Name] = append(picks, q.head), true
-			if q.head.weight != tally.Outside && isCounted(m) {
+			if s == counted && q.head.weight != tally.Outside {
 				q.head.weight--
 			}
 		}
@@ -55,6 +64,9 @@ func (o *order) queues(pool Pool) []queue {
 	domains.Count(pool.Owned, pool.Domains)
 	// Candidates in no counted domain tie on spread, and share the first group.
 	groups := make([][]entry, 1+len(domains.Domains()))
+	for i, d := range domains.Domains() {
+		groups[1+i] = make([]entry, 0, min(d.Machines, len(pool.Candidates)))
+	}
 	for _, m := range pool.Candidates {
 		if m != nil {
 			i := 1 + domains.Find(m.FailureDomain)
@@ -71,15 +83,20 @@ func (o *order) queues(pool Pool) []queue {
 	return queues
 }
 
-// counted matches, by name, the machines that add to the weight of their domain.
-func counted(owned []*machine.Snapshot) filters.Func {
-	names := make(map[string]bool, len(owned))
+// anyCandidate ignores none, and matches candidates to owned machines by name.
+func anyCandidate(owned []*machine.Snapshot) func(*machine.Snapshot) standing {
+	staying := make(map[string]bool, len(owned))
 	for _, m := range owned {
 		if m != nil && !m.Deleting {
-			names[m.Name] = true
+			staying[m.Name] = true
 		}
 	}
-	return func(m *machine.Snapshot) bool { return names[m.Name] }
+	return func(m *machine.Snapshot) standing {
+		if staying[m.Name] {
+			return counted
+		}
+		return uncounted
+	}
 }
 
 func machinesOf(entries []entry) []*machine.Snapshot {

@@ -40,7 +40,7 @@ func (p Policy) Victim(pool Pool) *machine.Snapshot {
 //
 // To reach a size, use [Policy.ScaleDown], which allows for deletions under way.
 func (p Policy) Victims(pool Pool, n int) []*machine.Snapshot {
-	return machinesOf(p.order.pick(pool, counted(pool.Owned), n))
+	return machinesOf(p.order.pick(pool, anyCandidate(pool.Owned), n))
 }
 
 // ScaleDown returns the new deletions that bring the pool down to replicas, in
@@ -60,12 +60,13 @@ func (p Policy) ScaleDown(pool Pool, replicas int) ([]*machine.Snapshot, error) 
 	if err != nil {
 		return nil, err
 	}
-	staying := func(m *machine.Snapshot) bool {
-		o := owned[m.Name]
-		return o != nil && !o.Deleting && !m.Deleting
+	staying := func(m *machine.Snapshot) standing {
+		if o := owned[m.Name]; o == nil || o.Deleting || m.Deleting {
+			return ignored
+		}
+		return counted
 	}
 	surplus := len(owned) - filters.Count(pool.Owned, filters.Deleting) - replicas
-	pool.Candidates = filters.Select(pool.Candidates, staying)
 	return machinesOf(p.order.pick(pool, staying, surplus)), nil
 }
 
