@@ -144,6 +144,9 @@ func TestEveryDifferenceHasAnExample(t *testing.T) {
 }
 
 func Example_survey() {
-	survey(4)
+	survey(5)
 	// Output:
+	// Of 8964 layouts                           Cluster API machinepolicy
+	// answers differ between calls                     1116             0
+	// a candidate in a fuller domain is skipped         180             0
 }

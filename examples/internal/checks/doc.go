@@ -1,0 +1,2 @@
+// Package checks holds tests of the repository as a whole: its manual and the shape of its API.
+package checks
