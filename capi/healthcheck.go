@@ -30,7 +30,8 @@ type HealthCheck struct {
 
 // MachineHealthCheck translates mhc. Its repairs respect the check's breaker, in
 // which a range overrides a maximum, and the maxInFlight and deletion order of each
-// Machine's deployment.
+// Machine's deployment, which is found through [Objects.MachineSets]. The remediation
+// template is not read: if mhc has one, the repairs it admits are for that to carry out.
 //
 // A Machine whose Node is not among [Objects.Nodes] has lost it. But if there are
 // no Nodes at all, although a selected Machine has joined, every Machine is

@@ -15,7 +15,8 @@ import (
 //   - It has joined if it has a node reference.
 //   - It is outdated if its UpToDate condition is False, unless the reason is
 //     Updating, which is an update in place. If that condition is neither True nor
-//     False, it is outdated if its version differs from the owner's.
+//     False, it is outdated if its version differs from the owner's. The owner's
+//     controller writes that condition: if yours does not, set Outdated yourself.
 //   - It awaits repair if HealthCheckSucceeded and OwnerRemediated are both False,
 //     and is being repaired if an external remediation of it is pending.
 //   - The delete-machine and remediate-machine annotations are requests, and paused

@@ -79,9 +79,15 @@ func (o Objects) MachineSet(set *clusterv1.MachineSet) (rollout.Workers, error) 
 // sets, taken as one pool, with its surge, floor and maxInFlight. Under the
 // OnDelete strategy nothing is outdated. Domains and errors are as for
 // [Objects.MachineSet].
+//
+// It is also an error if a Machine has the deployment's label and its set is not
+// among the objects: a plan without it would create a replacement at every call.
 func (o Objects) MachineDeployment(md *clusterv1.MachineDeployment) (rollout.Workers, error) {
 	if md == nil {
 		return rollout.Workers{}, errNilOwner
+	}
+	if err := o.requireSets(md); err != nil {
+		return rollout.Workers{}, failed("MachineDeployment", md, err)
 	}
 	var owned []*machine.Snapshot
 	for _, set := range where(o.MachineSets, func(set *clusterv1.MachineSet) bool { return controls(md, set) }) {
@@ -105,6 +111,22 @@ func (o Objects) MachineDeployment(md *clusterv1.MachineDeployment) (rollout.Wor
 		return rollout.Workers{}, failed("MachineDeployment", md, r.err)
 	}
 	return plan, nil
+}
+
+func (o Objects) requireSets(md *clusterv1.MachineDeployment) error {
+	var missing []string
+	for i := range o.Machines {
+		m := &o.Machines[i]
+		ref := metav1.GetControllerOfNoCopy(m)
+		if ref != nil && m.DeletionTimestamp.IsZero() && m.Namespace == md.Namespace && m.Labels[clusterv1.MachineDeploymentNameLabel] == md.Name &&
+			len(where(o.MachineSets, func(set *clusterv1.MachineSet) bool { return controls(set, m) })) == 0 {
+			missing = append(missing, ref.Name)
+		}
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("its MachineSet %q is not among the objects", slices.Min(missing))
+	}
+	return nil
 }
 
 // workers reads what sets and deployments have in common.

@@ -124,9 +124,17 @@ func TestMachineDeployment(t *testing.T) {
 		return func(f *fleet) { f.report("UpToDate=False", 0, 1, 2); edit(&f.md.Spec) }
 	}
 	type spec = clusterv1.MachineDeploymentSpec
+	const deployment = clusterv1.MachineDeploymentNameLabel
 	runWorkerCases(t, func(f *fleet) (rollout.Workers, error) { return f.MachineDeployment(f.md) }, []workerCase{
 		{"every set counts", func(*fleet) {}, "Settled"},
 		{"but no other deployment's", func(f *fleet) { f.b.OwnerReferences[0].Name = "other" }, "ScaleUp +"},
+		{"a set that was not listed", func(f *fleet) { f.Machines[3].Labels[deployment], f.MachineSets = "md", f.MachineSets[:1] },
+			`capi: MachineDeployment "default/md": its MachineSet "b" is not among the objects`},
+		{"another deployment's need not be", func(f *fleet) { f.Machines[3].Labels[deployment], f.MachineSets = "other", f.MachineSets[:1] }, "ScaleUp +"},
+		{"nor one that is going", func(f *fleet) {
+			f.Machines[3].Labels[deployment], f.Machines[3].DeletionTimestamp, f.MachineSets = "md", &hourAgo, f.MachineSets[:1]
+		}, "ScaleUp +"},
+		{"a labelled machine of a listed set", func(f *fleet) { f.Machines[3].Labels[deployment] = "md" }, "Settled"},
 		{"a surge of one by default", outdated(func(*spec) {}), "Replacement +"},
 		{"a new version", func(f *fleet) { f.md.Spec.Template.Spec.Version = "v1.35.0" }, "Replacement +"},
 		{"a floor and no surge", outdated(func(s *spec) {
