@@ -69,3 +69,11 @@ func (w Workers) verdicts(machines []*machine.Snapshot) []health.Verdict {
 	}
 	return verdicts
 }
+
+func heldByBudget(action Action, reason Reason, deferred []health.Deferral) Step {
+	step := Step{Action: action, Reason: reason, detail: detail{deferral: deferred[0]}}
+	for _, d := range deferred {
+		step.Subjects = append(step.Subjects, d.Machine)
+	}
+	return step
+}

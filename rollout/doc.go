@@ -14,7 +14,9 @@
 // Store that mark on the machines that [health.Repairs.Admit] starts, as the example does.
 //
 // The caller has two duties. After a create or a delete, it must not ask again
-// until its view of the machines shows that write. And before it deletes a
-// control-plane machine it must remove that machine's etcd member, if there is
-// one, even if the machine never got a node.
+// until its view of the machines shows that write. And it must remove a deleted
+// control-plane machine's etcd member, if there is one, even if the machine never
+// got a node. Mark the machine as deleting first, then remove the member, and only
+// then stop the machine: one that has lost its member but is not deleting looks
+// like a dead voter.
 package rollout

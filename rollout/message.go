@@ -44,6 +44,7 @@ var remedies = map[Reason]string{
 	ReasonLastMachine:      "Raise replicas, or tear the control plane down.",
 	ReasonUnownedMachine:   "Adopt or delete {}.",
 	ReasonProtected:        "Lift the protection from {}, or delete by hand.",
+	ReasonBudgetFull:       "Raise the budget, let the other repairs under it finish, or fix {}.",
 }
 
 func (s Step) creation() string {
@@ -102,6 +103,8 @@ func (s Step) blockage(subjects string) string {
 		return "Blocked by " + subjects + ", which the control plane does not own."
 	case ReasonProtected:
 		return "Blocked by the protection on " + subjects + "."
+	case ReasonBudgetFull:
+		return s.detail.deferral.String()
 	}
 	switch {
 	case s.detail.ruling.Reason != "":

@@ -52,6 +52,7 @@ func TestSentences(t *testing.T) {
 		{cp(controlPlane{}, "m1"), "Blocked because m1 is the last machine. Raise replicas, or tear the control plane down."},
 		{cp(controlPlane{Unowned: sketch.Machines("x")}, ""), "Blocked by x, which the control plane does not own. Adopt or delete x."},
 		{w(rolling(0, 0, 0), "m1 protected"), "Blocked by the protection on m1. Lift the protection from m1, or delete by hand."},
+		{w(budgeted(rolling(1, 1, 0), 1, "p1 deleting"), "m1 outdated; m2 node-down awaiting"), "The repair of m2 is deferred: budget shared allows 1 at once, and has 1 under way. Raise the budget, let the other repairs under it finish, or fix m2."},
 		{cp(one, "m1"), "Nothing to do: the pool has 1 and wants 1."},
 		{say(silent.Next(now)), "Nothing to do, but all is not well with m1 (API server unreported, etcd member unreported)."},
 		{cp(external, "m1; m2; m3 no-etcd degraded"), "Nothing to do, but all is not well with m3 (components unhealthy)."},

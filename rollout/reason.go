@@ -37,6 +37,7 @@ const (
 	ReasonLastMachine      Reason = "LastMachine"      // zero replicas, but the last is never deleted
 	ReasonUnownedMachine   Reason = "UnownedMachine"   // a control-plane machine is not the owner's
 	ReasonProtected        Reason = "Protected"        // a worker that must go may not
+	ReasonBudgetFull       Reason = "BudgetFull"       // a budget holds back a worker's repair that the pool needs to move on
 )
 
 // The reasons to do [None].

@@ -203,14 +203,14 @@ func (w Workers) standstill(now time.Time, outdated, counted []*machine.Snapshot
 		return about(Blocked, ReasonProtected, protected)
 	}
 	if len(unwanted) > 0 {
+		// Repairing a machine that is available would free nothing.
+		if needed := slices.DeleteFunc(deferred, func(d health.Deferral) bool { return d.Machine.Available() }); len(needed) > 0 {
+			return heldByBudget(Blocked, ReasonBudgetFull, needed)
+		}
 		return about(Blocked, ReasonBrokenMachine, unavailable)
 	}
 	if len(deferred) > 0 {
-		step := Step{Reason: ReasonRepairDeferred, detail: detail{deferral: deferred[0]}}
-		for _, d := range deferred {
-			step.Subjects = append(step.Subjects, d.Machine)
-		}
-		return step
+		return heldByBudget(None, ReasonRepairDeferred, deferred)
 	}
 	return atRest(unavailable)
 }

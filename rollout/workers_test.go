@@ -82,7 +82,8 @@ func TestWorkerRules(t *testing.T) {
 
 		{"5: wait for a replacement", rolling(1, 1, 0), "m1 outdated; m2 node-down age=19m", "wait Joining m2 +1m0s"},
 		{"5: blocked once it is overdue", rolling(1, 1, 0), "m1 outdated; m2 node-down age=20m", "blocked BrokenMachine m2"},
-		{"5: or awaits a repair that is deferred", budgeted(rolling(1, 1, 0), 0, ""), "m1 outdated; m2 age=1m" + down, "blocked BrokenMachine m2"},
+		{"5: or awaits a repair that is deferred", budgeted(rolling(1, 1, 0), 0, ""), "m1 outdated; m2 age=1m" + down, "blocked BudgetFull m2"},
+		{"5: but an available one's is not to blame", budgeted(rolling(1, 1, 0), 0, ""), "m1 outdated awaiting; m2 node-down", "blocked BrokenMachine m2"},
 		{"5: the timeout can be set", workers{Replicas: 1, JoinTimeout: time.Hour}, "m1 nodeless age=20m", "wait Joining m1 +40m0s"},
 		{"5: blocked by a protected outdated machine", rolling(1, 1, 0), "m1 outdated protected; m2", "blocked Protected m1"},
 		{"5: blocked by a protected surplus", rolling(0, 1, 0), "m1 protected", "blocked Protected m1"},
