@@ -53,8 +53,8 @@ func majority(voters int) int { return voters/2 + 1 }
 // the other machines. With a list, while some voter has no machine, a machine with
 // no member is taken to be that voter if it has no node or reports a healthy member.
 //
-// Whoever removes a machine must remove its etcd member first, if it has one,
-// even if the machine never got a node.
+// Whoever removes a machine must remove its etcd member, if it has one, before the
+// machine stops, even if it never got a node.
 func (q Quorum) MayRemove(name string) Ruling {
 	r := q.ruling()
 	r.subject = name

@@ -58,7 +58,7 @@ func ExamplePolicy_Victim() {
 	pool := fleet()
 	// Hard protection: nothing in domain a is a candidate.
 	pool.Candidates = filters.Select(pool.Owned, filters.Not(filters.InDomain("a")))
-	// Soft protection: b1 goes only if it must.
+	// Soft protection: b1 goes after every machine that is otherwise as fit.
 	pool.Owned[3].Cost = 100
 	fmt.Println(selection.ControlPlane().Victim(pool).Name)
 	// Output: b2

@@ -12,6 +12,9 @@
 // provider that copies it: reporting each Machine's API server and etcd conditions,
 // and removing the etcd member of a deleted Machine, which waits for that behind a
 // pre-terminate hook.
+//
+// Nor does it do the rest of a control-plane provider's work: certificates, the
+// kubeconfig Secret, kubeadm's ConfigMaps, teardown and leader election.
 package main
 
 import (
