@@ -48,6 +48,8 @@ func TestSentences(t *testing.T) {
 		{cp(three, "m1; m2 dead"), "A machine may not be added: live etcd voters are 1 of 2 (not m2), so quorum is lost. Bring a majority of etcd members back by hand, or restore from a backup."},
 		{cp(listed("m1 m2?"), "m1; m2 age=5m"), "Waiting for m2 to become a sound etcd voter, until 2026-06-01T00:15:00Z. If m2 cannot recover, correct the spec or have a health check mark it for repair."},
 		{cp(listed("m1 m2?"), "m1; m2"), "Blocked by m2, which etcd does not list as a voter. " + mendMembers},
+		{cp(listed("m1 m2 m3 m4 x y z"), "m1; m2; m3; m4"), "m4 may not be removed: live etcd voters are 4 of 7 (not x, y and z), and quorum would be lost. " + mendMembers},
+		{cp(listed("m1 m2 x"), "m1; m2"), "A machine may not be added: live etcd voters are 2 of 3 (not x), and all must be. " + mendMembers},
 		{cp(listed("x"), ""), "Blocked because etcd has members, but the pool has no machine. " + mendMembers},
 		{cp(controlPlane{}, "m1"), "Blocked because m1 is the last machine. Raise replicas, or tear the control plane down."},
 		{cp(controlPlane{Unowned: sketch.Machines("x")}, ""), "Blocked by x, which the control plane does not own. Adopt or delete x."},
@@ -60,6 +62,7 @@ func TestSentences(t *testing.T) {
 		{cp(controlPlane{Paused: true}, ""), "Nothing is done while paused."},
 		{cp(controlPlane{Deleting: true}, ""), "Nothing is done while the owner is being deleted."},
 		{say(rollout.Step{}, nil), "Nothing was decided."},
+		{say(rollout.Step{Action: rollout.Create}, nil), "Create 0 machines: the pool has 0 and wants 0."},
 		{fmt.Sprint(rollout.Action(9)), "Action(9)"},
 	} {
 		assert.Equal(t, c[1], c[0])

@@ -65,8 +65,8 @@ func (s *survey) blocked() Step {
 	for _, m := range slices.Concat(s.unsound, s.where(awaitsRepair), s.eligible()) {
 		if r := s.quorum.MayRemove(m.Name); r.Reason == health.ReasonQuorumUnprovable {
 			return blockedBy(r, ReasonQuorumUnprovable, s.unsound)
-		} else if ruling.Allowed && r.Reason == health.ReasonQuorumAtRisk {
-			ruling = r
+		} else if r.Reason == health.ReasonQuorumAtRisk && len(s.Owned) >= s.target {
+			ruling = r // it is a removal that is wanted
 		}
 	}
 	if ruling.Allowed {
