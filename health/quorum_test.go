@@ -66,6 +66,7 @@ func TestMayRemove(t *testing.T) {
 		{"one that may yet join", "x nodeless age=19m; a", "", "QuorumUnprovable"},
 		{"one that may yet join, with quorum either way", "x nodeless age=1m; a; b", "", "QuorumHolds"},
 		{"two that never joined", "x nodeless; a; b nodeless", "", "QuorumUnprovable"},
+		{"one that may hold the deciding vote", "x dead; a; b nodeless", "", "QuorumUnprovable"},
 		{"one that never joined cannot excuse two dead", "x nodeless; a; b dead; c dead", "", "QuorumLost"},
 
 		{"a listed voter", "x; a; b", "x a b", "QuorumHolds"},

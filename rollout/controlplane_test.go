@@ -91,6 +91,7 @@ func TestControlPlaneRules(t *testing.T) {
 
 		{"members: a learner is waited for", listed("m1 m2 m3 m4?"), "m1 outdated; m2; m3; m4 age=5m", "wait Joining m4 +15m0s"},
 		{"members: no voter is traded for a learner", listed("m1 m2 m3 m4?"), "m1 outdated; m2; m3; m4", "blocked EtcdMembership m4"},
+		{"members: not even a degraded one", listed("m1 m2 m3 m4?"), "m1 outdated degraded; m2; m3; m4", "blocked EtcdMembership m4"},
 		{"members: nor for a machine with no member", listed("m1 m2 m3"), "m1 outdated; m2; m3; m4", "blocked EtcdMembership m4"},
 		{"members: which may itself go", listed("m1 m2 m3"), "m1; m2; m3; m4", "delete ScaleDown m4"},
 		{"members: as may a voter that is down", listed("m1 m2 m3"), "m1 dead awaiting; m2; m3; m4", "delete Repair m1"},

@@ -71,6 +71,8 @@ func TestWorkerRules(t *testing.T) {
 			"m1 in=a delete-requested; m2 in=a delete-requested; m3 in=b node-down; m4 in=a node-down", "delete ScaleDown m4 m3"},
 		{"2: but not one that went", rolling(2, 1, 0),
 			"m1 in=a delete-requested; m2 in=c delete-requested; m3 in=b node-down; m4 in=a node-down; m5 in=d", "delete ScaleDown m1 m3 m4"},
+		{"2: and no more go than are surplus", rolling(2, 1, 0),
+			"m1 delete-requested node-down; m2 delete-requested; m3 node-down; m4 node-down", "delete ScaleDown m1 m3"},
 		{"2: a protected machine is passed over", rolling(1, 1, 0), "m1 protected; m2", "delete ScaleDown m2"},
 
 		{"3: new machines are spread", zoned(rolling(4, 0, 0)), "m1 in=a; m2 in=a outdated; m3 in=c outdated", "create Replacement b"},

@@ -54,3 +54,13 @@ func TestCountEqualsNaiveCount(t *testing.T) {
 		require.Len(t, got.Domains(), listed)
 	})
 }
+
+func TestRepeatsAreIgnoredPastTheBuffer(t *testing.T) {
+	var names []string
+	for i := range few + 2 {
+		names = append(names, "d"+strconv.Itoa(i))
+	}
+	var got Tally
+	got.Count(nil, slices.Repeat(names, 2))
+	require.Len(t, got.Domains(), len(names))
+}

@@ -73,7 +73,9 @@ func ExampleCheckScaleDown() {
 
 func ExampleCheckPlacement() {
 	inTest(func(t testing.TB) {
-		selectiontest.CheckPlacement(t, func(l failuredomain.Layout) string { return l.Place().Domain })
+		place := func(l failuredomain.Layout) string { return l.Place().Domain }
+		selectiontest.CheckPlacement(t, place)
+		selectiontest.CheckPlacement(t, place, selectiontest.FairTies)
 	})
 	// Output: failures: 0
 }

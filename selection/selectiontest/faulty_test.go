@@ -78,6 +78,16 @@ func TestFaultyPickersAreCaught(t *testing.T) {
 		{"oldest regardless of API server", oldest, st.APIServerFirst, "API server unhealthy", 2},
 		{"oldest regardless of deletions", oldest, st.DeletingFirst, "deleting", 2},
 		{"oldest regardless of domains", oldest, st.FullestDomain, "passed over", 3},
+		{"withdrawn domains taken for declared", func(pool selection.Pool) *machine.Snapshot {
+			pool.Domains = nil
+			return sound.Victim(pool)
+		}, st.FullestDomain, "passed over", 2},
+		{"no spread without declared domains", func(pool selection.Pool) *machine.Snapshot {
+			if len(pool.Domains) == 0 {
+				return oldest(pool)
+			}
+			return sound.Victim(pool)
+		}, st.FullestDomain, "declared domains: []", 3},
 		{"oldest for newest", oldest, st.NewestFirst, "passed over", 2},
 		{"age squeezed into a float", policyOf(t, bySaturatingScore).Victim, st.OldestFirst, "passed over", 2},
 		{"each precedes the other", policyOf(t, outdatedEitherWay).Victim, st.StrictOrder, "of [", 2},
