@@ -1,11 +1,13 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
 )
 
 // fleet returns one List, as kubectl writes it, of n copies of a recorded cluster, all in one namespace.
@@ -20,23 +22,41 @@ func fleet(t testing.TB, n int) string {
 	return list.String() + "kind: List\n" + tail
 }
 
+// jsonFleet is fleet as kubectl writes it in JSON.
+func jsonFleet(t testing.TB, n int) string {
+	var cluster struct{ Items []json.RawMessage }
+	require.NoError(t, yaml.Unmarshal([]byte(recording(t, "broken-api-server")), &cluster))
+	items, err := json.MarshalIndent(cluster.Items, "    ", "    ")
+	require.NoError(t, err)
+	copies := make([]string, n)
+	for i := range copies {
+		copies[i] = strings.ReplaceAll(strings.Trim(string(items), "[]"), "demo", fmt.Sprint("c", i))
+	}
+	return `{"apiVersion": "v1", "items": [` + strings.Join(copies, ",") + `], "kind": "List"}`
+}
+
+var fleets = map[string]func(testing.TB, int) string{"yaml": fleet, "json": jsonFleet}
+
 func TestClustersAreDecidedApart(t *testing.T) {
-	decisions := answer(t, fleet(t, 3)).Decisions
-	require.Len(t, decisions, 3)
-	for i, d := range decisions {
-		require.Equal(t, []string{fmt.Sprintf("c%d-cp-f4d2t", i)}, d.Machines)
+	for format, fleet := range fleets {
+		decisions := answer(t, fleet(t, 3)).Decisions
+		require.Len(t, decisions, 3, format)
+		for i, d := range decisions {
+			require.Equal(t, []string{fmt.Sprintf("c%d-cp-f4d2t", i)}, d.Machines, format)
+		}
 	}
 }
 
 func BenchmarkExplain(b *testing.B) {
-	for _, n := range []int{1_000, 10_000} {
-		b.Run(fmt.Sprint("clusters=", n), func(b *testing.B) {
-			input := fleet(b, n)
-			b.SetBytes(int64(len(input)))
-			b.ReportAllocs()
-			for b.Loop() {
-				require.Empty(b, command(input).stderr)
-			}
-		})
+	for format, fleet := range fleets {
+		for _, n := range []int{1_000, 10_000} {
+			b.Run(fmt.Sprintf("format=%s/clusters=%d", format, n), func(b *testing.B) {
+				input := fleet(b, n)
+				b.SetBytes(int64(len(input)))
+				for b.Loop() {
+					require.Empty(b, command(input).stderr)
+				}
+			})
+		}
 	}
 }
