@@ -1,4 +1,3 @@
-//nolint:staticcheck // v1beta1 is deprecated, and is what this package reads
 package fromv1beta1_test
 
 import (

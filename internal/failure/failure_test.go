@@ -11,7 +11,7 @@ import (
 func TestRecordStopsAtAFatalFailure(t *testing.T) {
 	assert.Equal(t, []string{"error 1", "fatal 2"}, Record(func(t testing.TB) {
 		t.Errorf("error %d", 1)
-		t.Fatalf("fatal %d", 2)
+		t.Fatalf("fatal %d", 2) //nolint:revive // that the next line is never reached is the test
 		t.Errorf("unreachable")
 	}))
 }
