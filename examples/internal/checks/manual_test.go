@@ -1,9 +1,11 @@
 package checks
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -61,10 +63,25 @@ func TestNamedTestsExist(t *testing.T) {
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
-	eachMatch(t, `\]\(([^):#]+)[)#]`, func(page, link string) {
-		_, err := os.Stat(filepath.Join(root, filepath.Dir(page), link))
+	pages := files(t, ".md")
+	eachMatch(t, `\]\(([^):]+)\)`, func(page, link string) {
+		file, anchor, _ := strings.Cut(link, "#")
+		target := path.Join(path.Dir(page), cmp.Or(file, path.Base(page)))
+		_, err := os.Stat(filepath.Join(root, target))
 		assert.NoError(t, err, page)
+		if anchor != "" {
+			assert.Contains(t, anchors(pages[target]), anchor, "%s links to %s", page, link)
+		}
 	})
+}
+
+// anchors returns the names by which a link reaches the headings of a page.
+func anchors(page string) (names []string) {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(page, -1) {
+		names = append(names, strings.ReplaceAll(strings.ToLower(punctuation.ReplaceAllString(heading[1], "")), " ", "-"))
+	}
+	return names
 }
 
 func TestEveryBlockedReasonHasARemedy(t *testing.T) {
