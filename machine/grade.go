@@ -49,7 +49,8 @@ func (m *Snapshot) Grade(t Topology) Grade {
 }
 
 // Available reports whether a worker can take load: it has joined and is not
-// deleting, its node is not failing and it has not failed a health check.
+// deleting, neither its node nor its readiness is failing, and it has not failed
+// a health check.
 func (m *Snapshot) Available() bool {
-	return m != nil && m.Joined && !m.Deleting && !m.Node.Failing() && m.HealthCheck != Unhealthy
+	return m != nil && m.Joined && !m.Deleting && !m.Node.Failing() && !m.Readiness.Failing() && m.HealthCheck != Unhealthy
 }

@@ -48,6 +48,8 @@ func TestGradeAndAvailability(t *testing.T) {
 		{"node unhealthy", func(m *m) { m.Node = machine.Unhealthy }, serving, serving, false},
 		{"node unknown", func(m *m) { m.Node = machine.Unknown }, serving, serving, false},
 		{"health check failed", func(m *m) { m.HealthCheck = machine.Unhealthy }, sound, sound, false},
+		{"readiness unhealthy", func(m *m) { m.Readiness = machine.Unhealthy }, sound, sound, false},
+		{"readiness unknown", func(m *m) { m.Readiness = machine.Unknown }, sound, sound, false},
 		{"health check unknown", func(m *m) { m.HealthCheck = machine.Unknown }, sound, sound, true},
 	} {
 		s := &m{Joined: true, APIServer: machine.Healthy, Etcd: machine.Healthy}
@@ -76,6 +78,11 @@ func TestSummary(t *testing.T) {
 
 	m = &machine.Snapshot{Joined: true, APIServer: machine.Unknown, Etcd: machine.Unhealthy, Components: machine.Unknown, Node: machine.Unhealthy}
 	assert.Equal(t, "API server unknown, etcd member unhealthy, components unknown, node unhealthy", m.Summary())
+
+	m = &machine.Snapshot{Joined: true, Unobservable: true, Readiness: machine.Unhealthy}
+	assert.Equal(t, "cannot be seen, not ready", m.Summary())
+	m.Node = machine.Unknown
+	assert.Equal(t, "cannot be seen, node unknown", m.Summary())
 }
 
 func TestStrings(t *testing.T) {

@@ -25,12 +25,18 @@ type Snapshot struct {
 	AwaitingRepair  bool // its repair was admitted, and its owner is to replace it
 	Repairing       bool // a repair other than replacement, such as a reboot, is under way
 	RepairExempt    bool // it is judged, but never repaired
+	Unobservable    bool // the caller could not look at it, so its statuses say nothing
 
 	APIServer   Status // control plane only
 	Etcd        Status // its etcd member; leave unreported if etcd is external
 	Components  Status // the other control-plane components
 	Node        Status
 	HealthCheck Status
+	Readiness   Status // whatever else a worker needs before it takes load, such as readiness gates
+
+	// Since is when the machine last went from working to failing, or back.
+	// It is zero if that is not known.
+	Since time.Time
 
 	Name        string // required, and unique within a call
 	NodeName    string // matches the machine to its etcd member
@@ -44,7 +50,6 @@ type Snapshot struct {
 	NodeConditions []Condition
 	Provisioned    time.Time // when its infrastructure became ready, if known
 	NodeDeleted    bool      // its node is known to be gone; make Node unhealthy too
-	Unobservable   bool      // the caller could not look at it
 }
 
 // A Condition is a state that a machine or a node has held since some time,

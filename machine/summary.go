@@ -27,11 +27,14 @@ func (m *Snapshot) Summary() string {
 	flag(m.AwaitingRepair, "awaiting repair")
 	flag(m.Repairing, "under repair")
 	flag(m.RepairExempt, "exempt from repair")
+	flag(m.Unobservable, "cannot be seen")
 	flag(!m.Joined, "not joined")
 	part(m.APIServer, "API server")
 	part(m.Etcd, "etcd member")
 	part(m.Components, "components")
 	part(m.Node, "node")
 	part(m.HealthCheck, "health check")
+	// Readiness sums up the rest, so it is news only if all the rest is well.
+	flag(m.Readiness.Failing() && m.Joined && !m.Deleting && !m.Node.Failing() && m.HealthCheck != Unhealthy, "not ready")
 	return strings.Join(facts, ", ")
 }

@@ -42,10 +42,11 @@ const (
 //  3. is updating in place;
 //  4. has not joined;
 //  5. has an unhealthy node or failed a health check;
-//  6. is outdated;
-//  7. has the lowest cost;
-//  8. is first by [Spread];
-//  9. is oldest or newest, if age says so.
+//  6. is otherwise not ready: its node is unknown, or its readiness is failing;
+//  7. is outdated;
+//  8. has the lowest cost;
+//  9. is first by [Spread];
+//  10. is oldest or newest, if age says so.
 func Workers(age Age) Policy {
 	switch age {
 	case Oldest:
@@ -100,11 +101,18 @@ func workers(age ...Rule) Policy {
 		First(ReasonDeleteRequested, filters.DeleteRequested),
 		First(ReasonUpdating, filters.Updating),
 		First(ReasonNotJoined, func(m *machine.Snapshot) bool { return !m.Joined }),
-		First(ReasonUnhealthy, func(m *machine.Snapshot) bool {
-			return m.Node == machine.Unhealthy || m.HealthCheck == machine.Unhealthy
-		}),
+		First(ReasonUnhealthy, isUnhealthy),
+		First(ReasonNotReady, isNotReady),
 		First(ReasonOutdated, filters.Outdated),
 		cheapest,
 		Spread(),
 	}, age...)...)
+}
+
+func isUnhealthy(m *machine.Snapshot) bool {
+	return m.Node == machine.Unhealthy || m.HealthCheck == machine.Unhealthy
+}
+
+func isNotReady(m *machine.Snapshot) bool {
+	return (m.Node == machine.Unknown || m.Readiness.Failing()) && m.Joined && !isUnhealthy(m)
 }

@@ -86,6 +86,9 @@ func twins() map[string][]criterion {
 		when("Updating", func(m snapshot) bool { return m.Updating }),
 		when("NotJoined", func(m snapshot) bool { return !m.Joined }),
 		when("Unhealthy", func(m snapshot) bool { return m.Node == bad || m.HealthCheck == bad }),
+		when("NotReady", func(m snapshot) bool {
+			return m.Joined && m.Node != bad && m.HealthCheck != bad && (m.Node == unknown || m.Readiness == bad || m.Readiness == unknown)
+		}),
 		outdated, cost, spread,
 	}
 	return map[string][]criterion{
@@ -125,6 +128,9 @@ func TestExplainEqualsNaiveTwin(t *testing.T) {
 			rapid.Check(t, func(t *rapid.T) {
 				pool := st.Pool().Draw(t, "pool")
 				pool.Owned = slices.Clone(pool.Owned[rapid.IntRange(0, len(pool.Owned)/2).Draw(t, "not owned"):])
+				for _, m := range pool.Owned {
+					m.Readiness = machine.Status(rapid.IntRange(0, 3).Draw(t, "readiness"))
+				}
 				why := policy.Explain(pool)
 				require.Len(t, why.Ranking, len(pool.Candidates))
 				require.Equal(t, policy.Victim(pool), why.Victim)

@@ -16,6 +16,7 @@ const (
 	ReasonUpdating           Reason = "Updating"
 	ReasonNotJoined          Reason = "NotJoined"
 	ReasonUnhealthy          Reason = "Unhealthy" // a worker's node or health check
+	ReasonNotReady           Reason = "NotReady"  // a worker's node is unknown, or its readiness fails
 	ReasonOutdated           Reason = "Outdated"
 	ReasonLowestCost         Reason = "LowestCost"
 	ReasonSpread             Reason = "Spread"
@@ -42,6 +43,7 @@ var clauses = map[Reason]string{
 	ReasonUpdating:           "it is updating in place",
 	ReasonNotJoined:          "it has not joined",
 	ReasonUnhealthy:          "its node is unhealthy or it failed a health check",
+	ReasonNotReady:           "its node is unknown or it is not ready",
 	ReasonOutdated:           "it is outdated",
 	ReasonLowestCost:         "it costs less to delete",
 	ReasonSpread:             "its failure domain holds more machines",

@@ -138,7 +138,7 @@ func BenchmarkScaleDown(b *testing.B) {
 func workerOrder(pool selection.Pool) func(a, b *machine.Snapshot) int {
 	counts := failuredomain.Layout{Owned: pool.Owned, Domains: pool.Domains}.Counts()
 	urgency := func(m *machine.Snapshot) (bits int) {
-		for _, set := range [...]bool{m.Deleting, m.DeleteRequested, m.Updating, !m.Joined, m.Node == machine.Unhealthy || m.HealthCheck == machine.Unhealthy, m.Outdated} {
+		for _, set := range [...]bool{m.Deleting, m.DeleteRequested, m.Updating, !m.Joined, m.Node == machine.Unhealthy || m.HealthCheck == machine.Unhealthy, !m.Available(), m.Outdated} {
 			if bits *= 2; set {
 				bits++
 			}

@@ -27,6 +27,8 @@ var words = map[string]func(m *machine.Snapshot){
 	"api-down":         func(m *machine.Snapshot) { m.APIServer = machine.Unhealthy },
 	"etcd-down":        func(m *machine.Snapshot) { m.Etcd = machine.Unhealthy },
 	"node-down":        func(m *machine.Snapshot) { m.Node = machine.Unhealthy },
+	"node-unknown":     func(m *machine.Snapshot) { m.Node = machine.Unknown },
+	"not-ready":        func(m *machine.Snapshot) { m.Readiness = machine.Unhealthy },
 	"degraded":         func(m *machine.Snapshot) { m.Components = machine.Unhealthy },
 	"check-failed":     func(m *machine.Snapshot) { m.HealthCheck = machine.Unhealthy },
 	"no-etcd":          func(m *machine.Snapshot) { m.Etcd = machine.Unreported },
@@ -72,6 +74,8 @@ func apply(m *machine.Snapshot, word string) {
 		m.FailureDomain = value
 	case key == "age":
 		m.Created = ago(value)
+	case key == "since":
+		m.Since = ago(value)
 	default:
 		status, held, _ := strings.Cut(value, "/")
 		m.NodeConditions = append(m.NodeConditions, machine.Condition{Type: key, Status: status, Since: ago(held)})
