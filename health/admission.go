@@ -1,26 +1,38 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/machinepolicy/machinepolicy/internal/phrase"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// An Admission is the result of [Repairs.Admit].
+// An Admission is the result of [Repairs.Admit] or [Ledger.Admit].
 type Admission struct {
 	_ [0]func()
 
-	Started  []*machine.Snapshot // to repair now, in order
+	Started  []*machine.Snapshot // to disrupt now, in order
 	Deferred []Deferral          // by machine name
 	Room     map[string]int      // the slots left in each budget after these starts
+
+	// RecheckAt is when time alone might change the answer. It is zero if it never would.
+	RecheckAt time.Time
+
+	notOnlyRepairs bool
 }
 
 // String sums up the admission in one sentence.
 func (a Admission) String() string {
-	s := "No repair starts"
+	verb, noun := "Repair ", "repair"
+	if a.notOnlyRepairs {
+		verb, noun = "Disrupt ", "disruption"
+	}
+	s := "No " + noun + " starts"
 	if len(a.Started) > 0 {
-		s = "Repair " + phrase.List(a.Started, phrase.Machine)
+		s = verb + phrase.List(a.Started, phrase.Machine)
 	}
 	if len(a.Deferred) > 0 {
 		s += "; defer " + phrase.List(a.Deferred, func(d Deferral) string { return phrase.Machine(d.Machine) })
@@ -28,30 +40,45 @@ func (a Admission) String() string {
 	return s + "."
 }
 
-// A Deferral is an unhealthy machine whose repair does not start now.
+// A Deferral is a disruption that does not start now.
 type Deferral struct {
 	_ [0]func()
 
 	Machine *machine.Snapshot
+	Kind    Kind
 	Reason  Reason
 	By      string // the name of the budget or breaker; of several, the first by name
 
 	count, low, high int
 }
 
-func (g gauge) deferral(m *machine.Snapshot, reason Reason) Deferral {
-	return Deferral{Machine: m, Reason: reason, By: g.name, count: g.count, low: g.low, high: g.high}
-}
-
-// String says in one sentence why the repair is deferred.
+// String says in one sentence why the disruption is deferred.
 func (d Deferral) String() string {
 	why := "it is exempt"
 	switch d.Reason {
 	case ReasonBudgetFull:
 		why = fmt.Sprintf("budget %s allows %d at once, and has %d under way", phrase.Name(d.By), d.high, d.count)
 	case ReasonBreakerTripped:
-		why = fmt.Sprintf("breaker %s counts %s not healthy, and allows repairs at %d to %d",
+		why = fmt.Sprintf("breaker %s counts %s not healthy, and allows %d to %d",
 			phrase.Name(d.By), phrase.Count(d.count, "machine"), d.low, d.high)
 	}
-	return "The repair of " + phrase.Machine(d.Machine) + " is deferred: " + why + "."
+	return "The " + d.Kind.noun() + " of " + phrase.Machine(d.Machine) + " is deferred: " + why + "."
+}
+
+func (k Kind) noun() string {
+	switch k {
+	case KindRepair, "":
+		return "repair"
+	case KindRollout:
+		return "replacement"
+	case KindScaleDown:
+		return "removal"
+	}
+	return phrase.Name(string(k)) + " disruption"
+}
+
+func sortByMachine(deferred []Deferral) {
+	slices.SortFunc(deferred, func(a, b Deferral) int {
+		return cmp.Or(cmp.Compare(a.Machine.Name, b.Machine.Name), cmp.Compare(a.Kind, b.Kind))
+	})
 }

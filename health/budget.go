@@ -7,9 +7,13 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// A Budget limits how many repairs are under way at once.
+// A Budget limits how many machines are disrupted at once.
 //
-// Each machine in its scope that is deleting or being repaired holds a slot.
+// Say Max is 2. While one machine is deleting, one more repair may start.
+//
+// A machine in the budget's scope uses a slot while it is deleting, for any reason,
+// and while it is under repair in place. A disruption uses one from the moment it is
+// admitted, so a machine that awaits repair takes a slot as soon as one is free.
 type Budget struct {
 	_ [0]func()
 
@@ -21,67 +25,58 @@ type Budget struct {
 	Max      Limit
 	Rounding Rounding
 
-	// CountNotJoined makes a machine that has not joined hold a slot too, unless it
-	// is unhealthy. A repair then lasts until its replacement has a node.
+	// CountNotJoined makes a disruption last until its replacement has a node. A new
+	// machine uses a slot until it joins, fails or reaches the join timeout. In a plan,
+	// so does a replacement that has not been created yet.
 	CountNotJoined bool
-}
-
-// A Breaker stops all repairs in its scope when the number of machines there
-// that are not [Healthy] is outside its bounds. When much fails at once the
-// cause is seldom the machines, and replacing them makes it worse.
-type Breaker struct {
-	_ [0]func()
-
-	Name  string       // required, and unique among the breakers
-	Scope filters.Func // the machines it covers; nil covers all
-
-	// The bounds are inclusive. A percentage is of the machines judged in scope,
-	// and rounds down.
-	MinUnhealthy, MaxUnhealthy Limit
 }
 
 func covers(scope filters.Func, m *machine.Snapshot) bool { return scope == nil || scope(m) }
 
-// A gauge is a budget or a breaker, read against the machines in its scope.
-type gauge struct {
-	name      string
-	scope     filters.Func
-	count     int // slots held, or machines not healthy
-	low, high int
+// slots is a budget, after it has counted the machines.
+type slots struct {
+	Budget
+	max     int
+	holders map[string]bool // the machines that use a slot
 }
 
-func (b Budget) read(machines, holding, joining []*machine.Snapshot) (gauge, error) {
-	scope := func(m *machine.Snapshot) bool { return covers(b.Scope, m) }
-	g := gauge{name: b.Name, scope: b.Scope, count: filters.Count(holding, scope)}
-	if b.CountNotJoined {
-		g.count += filters.Count(joining, scope)
-	}
-	var err error
-	if g.high, err = b.Max.Of(filters.Count(machines, scope), b.Rounding); err != nil {
-		return g, fmt.Errorf("budget %q: Max: %w", b.Name, err)
-	}
-	return g, nil
-}
-
-func (b Breaker) read(verdicts []Verdict) (gauge, error) {
-	g, total := gauge{name: b.Name, scope: b.Scope}, 0
-	for _, v := range verdicts {
-		if v.Machine != nil && covers(b.Scope, v.Machine) {
-			if total++; v.State != Healthy {
-				g.count++
-			}
+func (b Budget) count(machines []*machine.Snapshot, isJoining filters.Func) (*slots, error) {
+	s, total := &slots{Budget: b, holders: map[string]bool{}}, 0
+	for _, m := range machines {
+		if m == nil || !covers(b.Scope, m) {
+			continue
+		}
+		if total++; m.Deleting || m.Repairing || b.CountNotJoined && isJoining(m) {
+			s.holders[m.Name] = true
 		}
 	}
 	var err error
-	if g.low, err = b.MinUnhealthy.Of(total, RoundDown); err != nil {
-		return g, fmt.Errorf("breaker %q: MinUnhealthy: %w", b.Name, err)
+	if s.max, err = b.Max.Of(total, b.Rounding); err != nil {
+		return s, fmt.Errorf("Max: %w", err)
 	}
-	if g.high, err = b.MaxUnhealthy.Of(total, RoundDown); err != nil {
-		return g, fmt.Errorf("breaker %q: MaxUnhealthy: %w", b.Name, err)
-	}
-	// Bounds in different units may cross in a small pool, which merely trips the breaker.
-	if low, high := b.MinUnhealthy, b.MaxUnhealthy; low.percent == high.percent && low.value > high.value {
-		return g, fmt.Errorf("breaker %q: MinUnhealthy %v is above MaxUnhealthy %v", b.Name, low, high)
-	}
-	return g, nil
+	return s, nil
 }
+
+func (s *slots) name() string { return s.Name }
+
+func (s *slots) limits(d Disruption) bool { return d.Kind == KindRepair && covers(s.Scope, d.Machine) }
+
+func (s *slots) refuses(d Disruption) (Deferral, bool) {
+	byOthers := len(s.holders)
+	if s.holders[d.Machine.Name] {
+		byOthers--
+	}
+	if s.CountNotJoined {
+		byOthers += d.Missing
+	}
+	return Deferral{Machine: d.Machine, Kind: d.Kind, Reason: ReasonBudgetFull, By: s.Name, count: byOthers, high: s.max},
+		s.limits(d) && byOthers >= s.max
+}
+
+func (s *slots) take(d Disruption) {
+	if s.limits(d) {
+		s.holders[d.Machine.Name] = true
+	}
+}
+
+func (s *slots) addRoom(room map[string]int) { room[s.Name] = max(0, s.max-len(s.holders)) }

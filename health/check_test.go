@@ -103,7 +103,7 @@ func TestCheckBadInput(t *testing.T) {
 func fleets() *rapid.Generator[[]*machine.Snapshot] {
 	words := rapid.SampledFrom([]string{
 		"Ready=False/9m", "Ready=Unknown/2m", "Ready=False/4m", "nodeless age=3m", "nodeless age=1h", "in=a", "in=b",
-		"awaiting", "deleting", "exempt", "repairing", "repair-requested", "node-deleted", "unobservable",
+		"awaiting", "deleting", "exempt", "repairing", "repair-requested", "node-deleted", "unobservable", "node-down",
 	})
 	return rapid.Map(rapid.SliceOfN(rapid.SliceOfN(words, 0, 4), 0, 10), func(machines [][]string) []*machine.Snapshot {
 		text := ""

@@ -138,6 +138,6 @@ func ExampleControlPlane_Quorum() {
 	fmt.Println(quorum.MayRemove("m1"))
 	fmt.Println(quorum.MayRemove("m3").Allowed, quorum.MayAdd().Allowed, quorum.Successor("m1").Name)
 	// Output:
-	// m1 may not be removed: live etcd voters are 2 of 3 (not m3), and quorum would be lost.
+	// m1 may not be removed: etcd has 2 of 3 voters up (m3 is down), so it would lose its quorum.
 	// true false m2
 }

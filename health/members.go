@@ -7,6 +7,7 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/roster"
+	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
@@ -40,6 +41,10 @@ type Member struct {
 	// LiveWithoutMachine is read only for a member that has no machine. Any other is
 	// live if its machine's etcd status is healthy and the machine is not deleting.
 	LiveWithoutMachine bool
+
+	// Alarm is the alarm that the member has raised, such as "NOSPACE", or blank.
+	// It blocks a control plane's plan. The quorum queries do not read it.
+	Alarm string
 }
 
 // Quorum takes stock of the control plane at now, in linear time.
@@ -71,10 +76,13 @@ func (c ControlPlane) Quorum(now time.Time) (Quorum, error) {
 
 func (q *Quorum) countMachine(m *machine.Snapshot) {
 	if q.isServing(m) {
-		q.serving++
+		q.serving.add(m)
 	}
 	if q.isSound(m) {
-		q.sound++
+		q.sound.add(m)
+	}
+	if q.isVoter(m) && isLive(m) && state.Restarting(m) {
+		q.restarting = append(q.restarting, m.Name)
 	}
 	if q.roles == nil && q.topology != machine.ExternalEtcd {
 		q.countVoter(m.Name, isLive(m))
@@ -131,4 +139,20 @@ func (q *Quorum) countVoter(name string, live bool) {
 	}
 }
 
-func isLive(m *machine.Snapshot) bool { return m.Etcd == machine.Healthy && !m.Deleting }
+func isLive(m *machine.Snapshot) bool {
+	return m.Etcd == machine.Healthy && !m.Deleting && !m.Unobservable
+}
+
+// A headcount is the number of machines that work, and of those that are not about to restart.
+type headcount struct{ all, steady int }
+
+func (h *headcount) add(m *machine.Snapshot) {
+	if h.all++; !state.Restarting(m) {
+		h.steady++
+	}
+}
+
+// needs reports whether m, which is among those counted, would leave no steady one behind.
+func (h headcount) needs(m *machine.Snapshot) bool {
+	return h.steady == 0 || h.steady == 1 && !state.Restarting(m)
+}

@@ -62,6 +62,17 @@ func TestMayRemove(t *testing.T) {
 		{"a stranger", "a; b", "", "UnknownMachine"},
 		{"external etcd needs no vote", "x no-etcd; a no-etcd; b dead; c dead", "external", "NoVoteNeeded"},
 
+		{"a voter that restarts is not one that is left", "x; a; b updating", "", "QuorumAtRisk"},
+		{"nor one under repair", "x; a; b repairing", "x a b", "QuorumAtRisk"},
+		{"it may itself go", "x updating; a; b", "", "QuorumHolds"},
+		{"and so may a dead one beside it", "x dead; a; b updating", "", "QuorumHolds"},
+		{"but not one that may be live", "x nodeless; a; b updating", "", "QuorumAtRisk"},
+		{"a server that restarts is not one that is left", "x; a updating", "external", "LastServing"},
+		{"even for another that restarts", "x updating; a updating", "external", "LastServing"},
+		{"nor is it the sound one that is left", "x; a degraded; b updating", "external", "LastSound"},
+		{"a voter that cannot be seen is not live", "x; a; b unobservable", "", "QuorumAtRisk"},
+		{"nor serving", "x; a unobservable", "external", "LastServing"},
+
 		{"one that never joined", "x nodeless age=20m; a", "", "QuorumHolds"},
 		{"one that may yet join", "x nodeless age=19m; a", "", "QuorumUnprovable"},
 		{"one that may yet join, with quorum either way", "x nodeless age=1m; a; b", "", "QuorumHolds"},
@@ -104,6 +115,7 @@ func TestMayAdd(t *testing.T) {
 		{"a api-down", "external", "NothingServing"},
 		{"a; b dead", "external", "NoVoteNeeded"},
 		{"a; b; c dead", "", "VoterDown"},
+		{"a; b; c repairing", "", "VoterDown"},
 		{"a; b nodeless", "", "VoterDown"},
 		{"a; b nodeless", "a", "QuorumHolds"},
 		{"a; b dead", "", "QuorumLost"},
@@ -116,6 +128,14 @@ func TestMayAdd(t *testing.T) {
 	}
 }
 
+func TestIsVoter(t *testing.T) {
+	for members, want := range map[string][]bool{"": {true, true, false}, "a b? x": {true, false, false}, "external": {false, false, false}} {
+		q, err := plane("a dead; b", members).Quorum(now)
+		require.NoError(t, err)
+		assert.Equal(t, want, []bool{q.IsVoter("a"), q.IsVoter("b"), q.IsVoter("x")}, members)
+	}
+}
+
 func TestSuccessor(t *testing.T) {
 	for _, c := range [][3]string{
 		{"a; b; x", "", "b"},
@@ -124,6 +144,8 @@ func TestSuccessor(t *testing.T) {
 		{"a outdated; b degraded; x", "", "a"},
 		{"a degraded; b api-down; c deleting; x", "", "a"},
 		{"a; b; c; x", "a b? x", "a"},
+		{"a degraded; b awaiting; c delete-requested; d updating; x", "", "a"},
+		{"a awaiting; x", "", "a"},
 		{"x", "", ""},
 		{"a; x", "external", ""},
 	} {
@@ -141,16 +163,17 @@ func TestRulingSentences(t *testing.T) {
 		return ask(t, plane(machines, members), health.Quorum.MayAdd).String()
 	}
 	for _, c := range [][2]string{
-		{remove("x; a", ""), "x may be removed: live etcd voters are 2 of 2, and quorum holds."},
-		{remove("x; a", "a x?"), "x may be removed: no etcd vote is at stake."},
-		{remove("x", ""), "x may not be removed: it is the last serving machine."},
-		{remove("x; a degraded", ""), "x may not be removed: it is the last sound machine."},
-		{remove("x dead; a; b dead", ""), "x may not be removed: live etcd voters are 1 of 3 (not b and x), so quorum is lost."},
-		{remove("x nodeless age=1m; a", ""), "x may not be removed: live etcd voters are 1 of 2 (not x), and a machine that has not joined may be a voter."},
+		{remove("x; a", ""), "x may be removed: etcd has 2 of 2 voters up, and keeps its quorum."},
+		{remove("x; a", "a x?"), "x may be removed: it has no vote in etcd."},
+		{remove("x", ""), "x may not be removed: no other machine is sure to keep serving."},
+		{remove("x; a degraded", ""), "x may not be removed: no other machine is sure to stay fully healthy."},
+		{remove("x dead; a; b dead", ""), "x may not be removed: etcd has 1 of 3 voters up (b and x are down), so it has no quorum."},
+		{remove("x; a; b; c dead; d updating", ""), "x may not be removed: etcd has 3 of 5 voters up (c is down; d is restarting), so it would lose its quorum."},
+		{remove("x nodeless age=1m; a", ""), "x may not be removed: etcd has 1 of 2 voters up (x is down), but a machine that has not joined may have a vote."},
 		{health.Quorum{}.MayRemove("x").String(), "x may not be removed: it is not a machine of this control plane."},
 		{health.Quorum{}.MayAdd().String(), "A machine may not be added: no machine is serving."},
-		{add("a; b; c dead", ""), "A machine may not be added: live etcd voters are 2 of 3 (not c), and all must be."},
-		{add("a", "a ?"), "A machine may not be added: etcd has a learner (an unstarted member)."},
+		{add("a; b; c dead", ""), "A machine may not be added: etcd has 2 of 3 voters up (c is down), and every voter must be up before one is added."},
+		{add("a", "a ?"), "A machine may not be added: etcd has a learner (an unstarted member), and allows only one."},
 	} {
 		assert.Equal(t, c[1], c[0])
 	}

@@ -118,12 +118,26 @@ func TestRepairRules(t *testing.T) {
 			"m1" + down + "; m2" + down, "m1 m2", "m2", "m1:budget"},
 		{"and its domains", usual, with(budget(one), func(r *health.Repairs) { r.Domains = []string{"a"} }),
 			"m1 in=a" + down + "; m2 in=z" + down, "m1 m2", "m2", "m1:budget"},
+		{"a working machine that awaits repair gives way to a dead one", usual, budget(one),
+			"m1 awaiting repair-requested; m2 node-down" + down, "m1 m2", "m2", "m1:budget"},
+		{"also if it is a peer", usual, with(budget(one), func(r *health.Repairs) { r.Peers = sketch.Machines("p awaiting") }),
+			"m1 node-down" + down, "m1", "m1", ""},
+		{"a broken one does not, whatever its statuses", usual, budget(one), "m1 awaiting" + down + "; m2 nodeless", "m1 m2", "m1", "m2:budget"},
+		{"nor when a breaker is over it", usual,
+			with(budget(one), func(r *health.Repairs) { r.Breakers = []health.Breaker{{Name: "a", Scope: filters.InDomain("a")}} }),
+			"m1 in=a awaiting" + down + "; m2" + down, "m1 m2", "", "m1:a m2:budget"},
+		{"one that cannot be seen takes no slot", usual, budget(one), "m1 awaiting unobservable; m2" + down, "m2", "m2", ""},
+		{"a breaker can count a deleting machine", usual, with(breaker(one, one), func(r *health.Repairs) { r.Breakers[0].CountDeleting = true }),
+			"m1 deleting; m2" + down, "m2", "", "m2:breaker"},
+		{"which it otherwise does not", usual, breaker(one, one), "m1 deleting; m2" + down, "m2", "m2", ""},
 		{"a reboot holds a slot", usual, budget(one), "m1 repairing" + down + "; m2" + down, "m1 m2", "", "m2:budget"},
 		{"so does a peer that awaits repair", usual, with(budget(one), func(r *health.Repairs) { r.Peers = sketch.Machines("p awaiting") }),
 			"m1" + down, "m1", "", "m1:budget"},
 		{"but not an exempt machine", usual, budget(one), "m1 awaiting exempt; m2" + down, "m2", "m2", ""},
 		{"a joining machine holds none", usual, budget(one), "m1 nodeless age=1m; m2" + down, "m2", "m2", ""},
 		{"unless the budget says so", usual, countJoining, "m1 nodeless age=1m; m2" + down, "m2", "", "m2:budget"},
+		{"nor past the join timeout", health.Check{}, with(countJoining, func(r *health.Repairs) { r.Now = now }),
+			"m1 nodeless age=20m; m2 node-deleted", "m2", "m2", ""},
 		{"and never once it has failed", usual, countJoining, "m1 nodeless exempt; m2 nodeless", "m1 m2", "m2", "m1:"},
 	})
 }
@@ -133,7 +147,7 @@ func TestAdmissionSentences(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "No repair starts; defer m1 and m2.", admission.String())
 	assert.Equal(t, "The repair of m1 is deferred: it is exempt.", admission.Deferred[0].String())
-	assert.Equal(t, "The repair of m2 is deferred: breaker breaker counts 2 machines not healthy, and allows repairs at 3 to 5.", admission.Deferred[1].String())
+	assert.Equal(t, "The repair of m2 is deferred: breaker breaker counts 2 machines not healthy, and allows 3 to 5.", admission.Deferred[1].String())
 	assert.Equal(t, "No repair starts.", health.Admission{}.String())
 }
 
@@ -153,6 +167,22 @@ func TestRepairsBadInput(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 		assert.Empty(t, admission.Started)
 	}
+}
+
+// The owner of a marked machine replaces it, whether or not this check judged it.
+func TestMachinesThatAwaitRepairUseSlots(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		machines, slots := fleets().Draw(t, "machines"), rapid.IntRange(0, 4).Draw(t, "slots")
+		repairs := budget(health.Count(slots))
+		repairs.Peers = sketch.Machines("p1 node-down awaiting; p2 node-down awaiting")[:rapid.IntRange(0, 2).Draw(t, "peers")]
+		report, err := usual.Judge(machines, now)
+		require.NoError(t, err)
+		admission, err := repairs.Admit(report.Verdicts)
+		require.NoError(t, err)
+		if slices.ContainsFunc(admission.Started, filters.Not(filters.AwaitingRepair)) {
+			require.LessOrEqual(t, len(admission.Started)+len(repairs.Peers), slots)
+		}
+	})
 }
 
 func TestNoBudgetIsOverdrawn(t *testing.T) {

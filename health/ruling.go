@@ -3,6 +3,7 @@ package health
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/internal/phrase"
@@ -16,10 +17,10 @@ type Ruling struct {
 	Reason    Reason
 	RecheckAt time.Time // when time alone would lift a refusal; otherwise zero
 
-	adding       bool
-	subject      string
-	live, voters int
-	culprits     []string // voters that are down, or learners
+	adding                     bool
+	subject                    string
+	live, voters               int
+	down, restarting, learners []string
 }
 
 // String explains the ruling in one sentence.
@@ -35,33 +36,48 @@ func (r Ruling) String() string {
 }
 
 func (r Ruling) why() string {
-	culprits := phrase.List(slices.Sorted(slices.Values(r.culprits)), phrase.Name)
-	votes := fmt.Sprintf("live etcd voters are %d of %d", r.live, r.voters)
-	if culprits != "" {
-		votes += " (not " + culprits + ")"
-	}
 	switch r.Reason {
 	case ReasonQuorumHolds:
-		return votes + ", and quorum holds"
+		return r.votes() + ", and keeps its quorum"
 	case ReasonNoVoteNeeded:
-		return "no etcd vote is at stake"
+		return "it has no vote in etcd"
 	case ReasonNothingServing:
 		return "no machine is serving"
 	case ReasonLastServing:
-		return "it is the last serving machine"
+		return "no other machine is sure to keep serving"
 	case ReasonLastSound:
-		return "it is the last sound machine"
+		return "no other machine is sure to stay fully healthy"
 	case ReasonQuorumLost:
-		return votes + ", so quorum is lost"
+		return r.votes() + ", so it has no quorum"
 	case ReasonQuorumUnprovable:
-		return votes + ", and a machine that has not joined may be a voter"
+		return r.votes() + ", but a machine that has not joined may have a vote"
 	case ReasonQuorumAtRisk:
-		return votes + ", and quorum would be lost"
+		return r.votes() + ", so it would lose its quorum"
 	case ReasonVoterDown:
-		return votes + ", and all must be"
+		return r.votes() + ", and every voter must be up before one is added"
 	case ReasonLearner:
-		return "etcd has a learner (" + culprits + ")"
+		return "etcd has a learner (" + sorted(r.learners) + "), and allows only one"
 	default:
 		return "it is not a machine of this control plane"
 	}
+}
+
+// votes returns, for example, "etcd has 2 of 3 voters up (c is down)".
+func (r Ruling) votes() string {
+	var absent []string
+	if len(r.down) > 0 {
+		absent = append(absent, sorted(r.down)+" "+phrase.Is(len(r.down))+" down")
+	}
+	if len(r.restarting) > 0 {
+		absent = append(absent, sorted(r.restarting)+" "+phrase.Is(len(r.restarting))+" restarting")
+	}
+	text := fmt.Sprintf("etcd has %d of %s up", r.live-len(r.restarting), phrase.Count(r.voters, "voter"))
+	if len(absent) > 0 {
+		text += " (" + strings.Join(absent, "; ") + ")"
+	}
+	return text
+}
+
+func sorted(names []string) string {
+	return phrase.List(slices.Sorted(slices.Values(names)), phrase.Name)
 }

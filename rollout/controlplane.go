@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/selection"
@@ -31,13 +30,27 @@ type ControlPlane struct {
 	Members     []health.Member
 	JoinTimeout time.Duration
 
-	// RetryLimits apply to repairs. History holds, by the name of each machine that
-	// replaced another, the [Step.Attempt] of that repair.
+	// RequireMembers blocks the plan while Members is empty. Set it if you fetch the
+	// member list, or a failed fetch would mean that every machine is a voter.
+	RequireMembers bool
+
+	// EtcdAlarm is an alarm that etcd has raised, if you know of one but have no
+	// member list. It blocks the plan as [health.Member.Alarm] does.
+	EtcdAlarm string
+
+	// Grace is how long a machine may fail before it is taken for broken, counted from
+	// [machine.Snapshot.Since]. The default is five minutes.
+	Grace time.Duration
+
+	// RetryLimits apply to repairs. LastAttempt is the latest [Step.Attempt]. History
+	// holds, by machine name, the attempt that was the latest when the machine was created.
 	RetryLimits health.RetryLimits
+	LastAttempt health.Attempt
 	History     map[string]health.Attempt
 
 	// NeverInitialized says that the control plane has never served, so that a first
-	// machine that fails to come up has nothing to lose.
+	// machine that fails to come up has nothing to lose. Take it from a record that
+	// survives a restore: a missing status does not prove it.
 	NeverInitialized bool
 
 	// Unowned is control-plane machines of the same cluster that the owner does not
@@ -50,144 +63,64 @@ type ControlPlane struct {
 
 // Next returns the next step, which concerns one machine.
 //
-// A machine is joining if it is not sound, does not await repair, and is younger
-// than the join timeout. One that is exempt, or is being repaired in place, does
-// not await repair. The target size is Replicas, plus one while any machine is
-// outdated, unless DeleteFirst is set. With one replica, a machine that awaits
-// repair counts as outdated.
+// Say Replicas is 3, and m1, m2 and m3 are outdated. The first step creates m4. The
+// steps after it wait until m4 is sound. The next deletes m1, and so on, until all
+// three are replaced. Had m4 come up broken, the old machines would have stayed.
 //
-// A machine is removable if [health.Quorum.MayRemove] allows it, no other machine
-// is joining and, if it is serving, the pool is not below Replicas and no machine
-// has a lower grade. Under NeverInitialized, while no machine has joined, one that
-// is outdated or awaits repair is removable. Retry limits hold back the removal and
-// the replacement of a machine that awaits repair, unless the caller marked it outdated.
+// # The rules
 //
-// A member list adds two guards. A serving machine that is no voter is joining
-// while it is young, and as long as there is one, no serving voter is removable.
-// And a first machine is never created beside an etcd that has members.
+// The target size is Replicas. It is one more while a machine is outdated, unless
+// DeleteFirst is set. With one replica it is always one more, also for a repair.
+// The first rule that gives a step wins:
 //
-// "First" skips machines that are not removable. The first rule that yields a step wins:
+//  1. Wait if a machine is deleting. Be blocked if one is unobservable, if etcd has
+//     an alarm, or if a required member list is empty.
+//  2. Create the first machine, unless etcd already has members.
+//  3. Delete a machine that awaits repair.
+//  4. Wait if a machine is restarting: updating in place, or under repair.
+//  5. Below the target size, create a machine. If that is not safe, delete an
+//     outdated machine that is not sound.
+//  6. Otherwise, if a machine is surplus or outdated, delete a [selection.Eligible] one.
+//  7. Wait if time will help. Otherwise be blocked if work is left, or do nothing.
 //
-//  1. A machine is deleting: wait.
-//  2. There is no machine, and Replicas is above zero: create.
-//  3. Delete the first machine, in repair order, that awaits repair.
-//  4. A machine is updating in place: wait.
-//  5. Below the target size: create, if none is joining and [health.Quorum.MayAdd]
-//     allows it; going above Replicas also needs every up-to-date machine to be
-//     sound. Failing that, delete the first outdated machine that is not sound.
-//  6. At or above the target size, with a surplus or an outdated machine: delete
-//     the first [selection.Eligible] machine.
-//  7. A machine that is not sound is younger than the join timeout, or a repair is
-//     inside its retry period: wait. Otherwise blocked if work or a repair is
-//     pending, else none.
+// Each rule that deletes takes the first machine, in policy order, that no guard keeps.
 //
-// So a broken outdated machine holds a rollout up no longer than the join timeout,
-// while quorum allows. A broken up-to-date machine keeps the sound old ones alive,
-// as the new configuration may be the cause. Except under NeverInitialized, the last
-// machine is never deleted.
+// A machine is joining while it is younger than the join timeout, and is not yet sound
+// or not yet a voter. One that awaits repair is not joining. Creating is safe if no
+// machine is joining and [health.Quorum.MayAdd] allows it. Going above Replicas also
+// needs every up-to-date machine to be well.
 //
-// It is an error if Replicas is negative, or [health.ControlPlane.Quorum] or
-// [health.RetryLimits.MayRepair] finds one.
+// # The guards
+//
+// A machine stays in any of these cases:
+//
+//   - [health.Quorum.MayRemove] refuses it, or another machine is joining.
+//   - It is serving, and another machine has a lower [machine.Grade] or has no vote.
+//   - It is needed. Say Replicas is 3, and m1 is a live voter. It may go if three others
+//     are live voters. It may also go if two are, and a replacement could be added next.
+//     With external etcd, read "serving" for "live voter". Restarting machines do not count.
+//   - It awaits repair, and the retry limits refuse that. They start afresh for a
+//     machine that is outdated.
+//
+// A machine that does not await repair also stays in the next two cases. But one that is
+// not sound goes at once if Replicas others are serving, and at least one of them is sound.
+//
+//   - It may only seem broken. It began to fail less than Grace ago, or it has not
+//     joined and is younger than the join timeout.
+//   - It is outdated and has joined, and an up-to-date machine is broken with no repair
+//     coming. The new configuration may be the cause. A failed health check counts as
+//     broken here, unless that machine is exempt.
+//
+// The last machine is never deleted, with one exception. Under NeverInitialized, with no
+// member list and no joined machine, a machine may go if it awaits repair. So may the
+// only machine, if it is outdated and past the join timeout.
+//
+// It is an error if a count or a duration is negative, or if [health.ControlPlane.Quorum]
+// or [health.RetryLimits.MayRepair] returns one.
 func (c ControlPlane) Next(now time.Time) (Step, error) {
 	s, err := c.survey(now)
 	if err != nil {
 		return Step{}, fmt.Errorf("rollout: %w", err)
 	}
-	step := s.next()
-	step.detail.size, step.detail.replicas = len(s.Owned), c.Replicas
-	step.detail.controlPlane, step.detail.topology, step.detail.needsVote = true, c.Topology, len(s.voteless) > 0
-	return step, nil
-}
-
-func (s *survey) next() Step {
-	if s.Paused || s.Deleting {
-		return suspended(s.Paused)
-	}
-	if unowned := about(Blocked, ReasonUnownedMachine, s.Unowned); len(unowned.Subjects) > 0 {
-		return unowned
-	}
-	if deleting := s.where(filters.Deleting); len(deleting) > 0 { // rule 1
-		return about(Wait, ReasonDeleting, deleting)
-	}
-	if len(s.Owned) == 0 && s.Replicas > 0 && s.voters == nil { // rule 2
-		return s.create()
-	}
-	if due := s.removable(s.where(awaitsRepair)); len(due) > 0 { // rule 3
-		return s.delete(s.Policy.ForRepair(), due)
-	}
-	if updating := s.where(filters.Updating); len(updating) > 0 { // rule 4
-		return about(Wait, ReasonUpdating, updating)
-	}
-	if len(s.Owned) < s.target { // rule 5
-		if s.mayCreate() {
-			return s.create()
-		}
-		if broken := s.removable(filters.Select(s.outdated, s.isUnsound)); len(broken) > 0 {
-			return s.delete(s.Policy, broken)
-		}
-	} else if len(s.Owned) > s.Replicas || len(s.outdated) > 0 { // rule 6
-		if eligible := s.removable(s.eligible()); len(eligible) > 0 {
-			return s.delete(s.Policy, eligible)
-		}
-	}
-	return s.standstill() // rule 7
-}
-
-func (s *survey) mayCreate() bool {
-	if len(s.joining) > 0 || !s.quorum.MayAdd().Allowed {
-		return false
-	}
-	if len(s.Owned) < s.Replicas {
-		return true
-	}
-	heldBack := filters.Count(s.outdated, s.isHeld) == len(s.outdated)
-	return !heldBack && filters.Count(s.unsound, s.isOutdated) == len(s.unsound)
-}
-
-func (s *survey) isRemovable(m *machine.Snapshot) bool {
-	grade := m.Grade(s.Topology)
-	switch {
-	case s.isHeld(m):
-		return false
-	case s.stillborn && (m.Outdated || awaitsRepair(m)):
-		return true
-	case len(s.joining) > 1 || len(s.joining) == 1 && s.joining[0] != m:
-		return false
-	case grade >= machine.Serving && (len(s.Owned) < s.Replicas || s.lowestGrade < grade):
-		return false
-	case grade >= machine.Serving && len(s.voteless) > 0 && !s.isVoteless(m):
-		return false // or each replacement would cost etcd a voter
-	}
-	return s.quorum.MayRemove(m.Name).Allowed
-}
-
-func (s *survey) removable(machines []*machine.Snapshot) []*machine.Snapshot {
-	return filters.Select(machines, s.isRemovable)
-}
-
-// eligible is [selection.Eligible], with this package's wider sense of outdated.
-func (s *survey) eligible() []*machine.Snapshot {
-	return s.where(func(m *machine.Snapshot) bool { return len(s.outdated) == 0 || s.isOutdated(m) || m.DeleteRequested })
-}
-
-func (s *survey) create() Step {
-	step := Step{Action: Create, Reason: ReasonScaleUp}
-	if len(s.Owned) == 0 {
-		step.Reason = ReasonFirstMachine
-	} else if len(s.Owned) >= s.Replicas {
-		step = about(Create, ReasonReplacement, s.outdated)
-	}
-	step.Domains = []string{layout(s.Owned, s.isOutdated, s.Domains, s.Seed).Place().Domain}
-	return step
-}
-
-func (s *survey) delete(policy selection.Policy, candidates []*machine.Snapshot) Step {
-	m := policy.Victim(selection.Pool{Owned: s.Owned, Candidates: candidates, Domains: s.Domains})
-	step := Step{Action: Delete, Reason: ReasonScaleDown, Machines: []*machine.Snapshot{m}, Successor: s.quorum.Successor(m.Name)}
-	if awaitsRepair(m) {
-		step.Reason, step.Repair, step.Attempt = ReasonRepair, true, s.retries[m.Name].Attempt
-	} else if m.Outdated {
-		step.Reason = ReasonOutdated
-	}
-	return step
+	return s.step(), nil
 }

@@ -18,7 +18,7 @@ var (
 	one, three  = controlPlane{Replicas: 1}, controlPlane{Replicas: 3}
 	deleteFirst = controlPlane{Replicas: 3, DeleteFirst: true}
 	external    = controlPlane{Replicas: 3, Topology: machine.ExternalEtcd}
-	stillborn   = controlPlane{Replicas: 3, NeverInitialized: true}
+	neverServed = controlPlane{Replicas: 3, NeverInitialized: true}
 )
 
 func listed(members string) controlPlane {
@@ -52,7 +52,7 @@ func TestControlPlaneRules(t *testing.T) {
 		{"3: a repair asked for comes first", three, "m1 awaiting; m2 awaiting repair-requested; m3", "delete Repair m2"},
 		{"3: first skips what is not removable", three, "m1 awaiting repair-requested; m2 etcd-down awaiting; m3", "delete Repair m2"},
 		{"3: an exempt machine is not repaired", three, "m1; m2; m3 dead awaiting exempt", "none Degraded m3"},
-		{"3: nor one being repaired in place", three, "m1; m2; m3 dead awaiting repairing", "none Degraded m3"},
+		{"3: nor one being repaired in place", three, "m1; m2; m3 dead awaiting repairing", "wait Repairing m3"},
 
 		{"4: an update in place holds a rollout", three, "m1 updating; m2 outdated; m3 outdated", "wait Updating m1"},
 
@@ -79,14 +79,14 @@ func TestControlPlaneRules(t *testing.T) {
 		{"removable: a joining machine may itself go", three, "m1; m2; m3; m4 outdated nodeless age=1m", "delete Outdated m4"},
 		{"removable: not while another joins", external, "m1; m2; m3 outdated dead age=2m; m4 dead age=1m", "wait Joining m3 m4 +18m0s"},
 		{"removable: a serving machine stays while below replicas", three, "m1; m2 awaiting", "create ScaleUp -"},
-		{"removable: a down one need not", three, "m1; m2 api-down awaiting", "delete Repair m2"},
+		{"removable: a down one need not", external, "m1; m2 api-down awaiting", "delete Repair m2"},
 		{"removable: a sound machine outlasts a serving one", deleteFirst, "m1 outdated; m2; m3 degraded", "blocked BrokenMachine m3"},
 		{"removable: a serving machine outlasts a down one", deleteFirst, "m1 outdated degraded; m2; m3 api-down", "blocked BrokenMachine m3"},
-		{"removable: equal grades do not hold each other", deleteFirst, "m1 outdated degraded; m2; m3 degraded", "delete Outdated m1"},
-		{"removable: a first machine that failed", stillborn, "m1 nodeless awaiting", "delete Repair m1"},
-		{"removable: a first machine that is outdated, however young", stillborn, "m1 nodeless outdated age=1m", "delete Outdated m1"},
+		{"removable: equal grades do not hold each other", deleteFirst, "m1 outdated degraded; m2; m3 outdated degraded", "delete Outdated m1"},
+		{"removable: a first machine that failed", neverServed, "m1 nodeless awaiting", "delete Repair m1"},
+		{"removable: a first machine that is outdated and overdue", neverServed, "m1 nodeless outdated age=20m", "delete Outdated m1"},
 		{"removable: not a first machine that is merely slow", controlPlane{NeverInitialized: true}, "m1 nodeless", "blocked LastMachine m1"},
-		{"removable: not once a machine has joined", stillborn, "m1 dead awaiting", "blocked NothingServing m1"},
+		{"removable: not once a machine has joined", neverServed, "m1 dead awaiting", "blocked NothingServing m1"},
 		{"removable: not unless the caller says so", three, "m1 nodeless awaiting", "blocked NothingServing m1"},
 
 		{"members: a learner is waited for", listed("m1 m2 m3 m4?"), "m1 outdated; m2; m3; m4 age=5m", "wait Joining m4 +15m0s"},
@@ -145,6 +145,8 @@ func TestControlPlaneBadInput(t *testing.T) {
 		`Name "" is empty`:            {Owned: []*machine.Snapshot{{Joined: true}}},
 		"Created is the zero time":    {Owned: []*machine.Snapshot{{Name: "m1"}}},
 		"JoinTimeout -1s is negative": {Owned: surplus, JoinTimeout: -time.Second},
+		"Grace -1s is negative":       {Owned: surplus, Grace: -time.Second},
+		"Retries -2 is negative":      {Owned: surplus, LastAttempt: health.Attempt{Retries: -2}},
 		"RetryPeriod -1s is negative": {RetryLimits: health.RetryLimits{RetryPeriod: -time.Second}},
 		"Topology 7 is not known":     {Owned: surplus, Topology: 7},
 		"Retries -1 is negative":      {Owned: surplus, History: map[string]health.Attempt{"m1": {Retries: -1}}},

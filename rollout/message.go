@@ -27,26 +27,6 @@ func (s Step) String() string {
 	}
 }
 
-// Remedy says what would free a step that is blocked, or that waits for a machine
-// that may never come good. It is empty for any other step. The wording may change.
-func (s Step) Remedy() string {
-	return strings.ReplaceAll(remedies[s.Reason], "{}", phrase.List(s.Subjects, phrase.Machine))
-}
-
-var remedies = map[Reason]string{
-	ReasonJoining:          "If {} cannot recover, correct the spec or have a health check mark it for repair.",
-	ReasonBrokenMachine:    "Fix {}, have a health check mark it for repair, or correct the spec if that is the cause.",
-	ReasonRetryLimit:       "Correct the spec, so that {} becomes outdated, raise the retry limit, or wait out the minimum healthy period.",
-	ReasonNothingServing:   "Bring an API server and its etcd member back by hand, or restore from a backup.",
-	ReasonQuorumLost:       "Bring a majority of etcd members back by hand, or restore from a backup.",
-	ReasonQuorumUnprovable: "Supply etcd's member list, or check it yourself and delete the machines that never joined.",
-	ReasonEtcdMembership:   "Check that members are named after nodes, promote or remove learners, and remove etcd members that have no machine.",
-	ReasonLastMachine:      "Raise replicas, or tear the control plane down.",
-	ReasonUnownedMachine:   "Adopt or delete {}.",
-	ReasonProtected:        "Lift the protection from {}, or delete by hand.",
-	ReasonBudgetFull:       "Raise the budget, let the other repairs under it finish, or fix {}.",
-}
-
 func (s Step) creation() string {
 	what := phrase.Count(len(s.Domains), "machine")
 	if s.Reason == ReasonFirstMachine {
@@ -79,12 +59,16 @@ func (s Step) awaited(subjects string) string {
 		return "the deletion of " + phrase.List(s.Subjects, phrase.Machine) + " to finish"
 	case s.Reason == ReasonUpdating:
 		return "the in-place update of " + phrase.List(s.Subjects, phrase.Machine) + " to finish"
+	case s.Reason == ReasonRepairing:
+		return "the in-place repair of " + phrase.List(s.Subjects, phrase.Machine) + " to finish"
+	case s.Reason == ReasonGrace:
+		return subjects + " to recover, until " + phrase.Time(s.RecheckAt)
 	case s.Reason == ReasonRetryPeriod:
 		return "the retry period to end at " + phrase.Time(s.RecheckAt) + " before repairing " + subjects
 	case s.detail.needsVote:
-		return subjects + " to become a sound etcd voter, until " + phrase.Time(s.RecheckAt)
+		return subjects + " to become a healthy etcd voter, until " + phrase.Time(s.RecheckAt)
 	case s.detail.controlPlane:
-		return subjects + " to become sound, until " + phrase.Time(s.RecheckAt)
+		return subjects + " to become healthy, until " + phrase.Time(s.RecheckAt)
 	}
 	return subjects + " to become available, until " + phrase.Time(s.RecheckAt)
 }
@@ -93,6 +77,12 @@ func (s Step) blockage(subjects string) string {
 	switch s.Reason {
 	case ReasonBrokenMachine:
 		return "Blocked by " + subjects + ", which nothing is repairing."
+	case ReasonUnobservable:
+		return "Blocked because the controller cannot see " + phrase.List(s.Subjects, phrase.Machine) + ": its connection may be down."
+	case ReasonEtcdAlarm:
+		return "Blocked because etcd has raised the alarm " + phrase.Name(s.detail.cause) + "."
+	case ReasonNoMemberList:
+		return "Blocked because etcd's member list is required, and is empty."
 	case ReasonRetryLimit:
 		return "Blocked by " + subjects + ": the repair retries are used up."
 	case ReasonNothingServing:
@@ -120,6 +110,9 @@ func (s Step) rest(subjects string) string {
 	case ReasonSettled:
 		return "Nothing to do: " + s.detail.sizes() + "."
 	case ReasonDegraded:
+		if s.detail.membersDiffer {
+			return "Nothing to do, but etcd's voters do not match the machines."
+		}
 		return "Nothing to do, but all is not well with " + subjects + "."
 	case ReasonRepairDeferred:
 		return s.detail.deferral.String()

@@ -14,11 +14,6 @@ import (
 
 // This file holds what the control-plane and worker rules share.
 
-// awaitsRepair reports whether m is for its owner to replace.
-func awaitsRepair(m *machine.Snapshot) bool {
-	return m.AwaitingRepair && !m.RepairExempt && !m.Repairing
-}
-
 func validateReplicas(replicas int) error {
 	if replicas < 0 {
 		return fmt.Errorf("Replicas %d is negative", replicas)
@@ -46,13 +41,19 @@ func atRest(unwell []*machine.Snapshot) Step {
 	return Step{Reason: ReasonSettled}
 }
 
-// waitToJoin waits until the first of the machines runs out of time.
-func waitToJoin(machines []*machine.Snapshot, joinTimeout time.Duration) Step {
-	s := about(Wait, ReasonJoining, machines)
-	for _, m := range machines {
-		s.RecheckAt = clock.Earliest(s.RecheckAt, m.Created.Add(joinTimeout))
+func waitForRestart(machines []*machine.Snapshot) Step {
+	if updating := filters.Select(machines, filters.Updating); len(updating) > 0 {
+		return about(Wait, ReasonUpdating, updating)
 	}
-	return s
+	return about(Wait, ReasonRepairing, machines)
+}
+
+// firstJoinDeadline returns when the first of the machines runs out of time to join.
+func firstJoinDeadline(machines []*machine.Snapshot, joinTimeout time.Duration) (first time.Time) {
+	for _, m := range machines {
+		first = clock.Earliest(first, m.Created.Add(joinTimeout))
+	}
+	return first
 }
 
 // layout is where new machines are placed, with those to be replaced marked outdated on a copy.

@@ -1,6 +1,6 @@
 package rollout
 
-// A Reason says why a step is what it is.
+// A Reason says why a step is what it is, or why a machine stays.
 // It is valid as the reason of a Kubernetes condition.
 type Reason string
 
@@ -21,30 +21,43 @@ const (
 // The reasons to [Wait].
 const (
 	ReasonDeleting    Reason = "Deleting"
-	ReasonUpdating    Reason = "Updating"
+	ReasonUpdating    Reason = "Updating"  // a machine is being updated in place
+	ReasonRepairing   Reason = "Repairing" // a machine is being repaired in place
 	ReasonJoining     Reason = "Joining"
+	ReasonGrace       Reason = "Grace" // a failure is so recent that it may pass
 	ReasonRetryPeriod Reason = "RetryPeriod"
 )
 
 // The reasons to be [Blocked]. [Step.Remedy] says what frees each.
 const (
 	ReasonBrokenMachine    Reason = "BrokenMachine"    // an up-to-date machine is broken, and nobody repairs it
+	ReasonUnobservable     Reason = "Unobservable"     // the caller cannot see a machine
 	ReasonRetryLimit       Reason = "RetryLimit"       // its replacements keep failing
 	ReasonNothingServing   Reason = "NothingServing"   // no control-plane machine is serving
 	ReasonQuorumLost       Reason = "QuorumLost"       // too few etcd voters are live
 	ReasonQuorumUnprovable Reason = "QuorumUnprovable" // machines that never joined may be voters
 	ReasonEtcdMembership   Reason = "EtcdMembership"   // the member list does not match the machines
+	ReasonEtcdAlarm        Reason = "EtcdAlarm"        // etcd has raised an alarm
+	ReasonNoMemberList     Reason = "NoMemberList"     // a member list is required, and there is none
 	ReasonLastMachine      Reason = "LastMachine"      // zero replicas, but the last is never deleted
 	ReasonUnownedMachine   Reason = "UnownedMachine"   // a control-plane machine is not the owner's
 	ReasonProtected        Reason = "Protected"        // a worker that must go may not
-	ReasonBudgetFull       Reason = "BudgetFull"       // a budget holds back a worker's repair that the pool needs to move on
+	ReasonBudgetFull       Reason = "BudgetFull"       // a budget defers a deletion that the pool needs to move on
 )
 
 // The reasons to do [None].
 const (
 	ReasonSettled        Reason = "Settled"        // all is well
-	ReasonDegraded       Reason = "Degraded"       // a machine is not sound or not available, but awaits no repair
-	ReasonRepairDeferred Reason = "RepairDeferred" // a budget holds a worker's repair back
+	ReasonDegraded       Reason = "Degraded"       // a machine or etcd's member list is not well, but no repair is due
+	ReasonRepairDeferred Reason = "RepairDeferred" // a budget defers a repair
 	ReasonPaused         Reason = "Paused"
 	ReasonOwnerDeleting  Reason = "OwnerDeleting"
+)
+
+// The reasons that only a [Rank] has. It may also have any reason above, except one to create.
+const (
+	ReasonNotDue   Reason = "NotDue"   // nothing calls for the machine's deletion
+	ReasonNotFirst Reason = "NotFirst" // it could go, but another step comes first
+	ReasonNeeded   Reason = "Needed"   // the pool cannot spare it until a replacement works
+	ReasonQuorum   Reason = "Quorum"   // [health.Quorum.MayRemove] refuses it
 )

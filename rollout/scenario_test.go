@@ -34,21 +34,35 @@ func outcome(s rollout.Step) string {
 	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
 }
 
-// expect checks the step for the sketched machines, and what holds of every step:
-// order and nil entries do not matter, and the input is left alone.
-func expect(t *testing.T, machines, want string, next func([]*machine.Snapshot) (rollout.Step, error)) {
+// A planner is a control plane or a pool of workers.
+type planner interface {
+	Next(time.Time) (rollout.Step, error)
+	Explain(time.Time) (rollout.Explanation, error)
+}
+
+// expect checks the step for the sketched machines, and what holds of every step: order
+// and nil entries do not matter, the input is left alone, and the explanation matches.
+func expect(t *testing.T, machines, want string, plan func([]*machine.Snapshot) planner) {
 	t.Helper()
 	owned := sketch.Machines(machines)
-	step, err := next(owned)
+	step, err := plan(owned).Next(now)
 	require.NoError(t, err)
 	assert.Equal(t, want, outcome(step), step.String())
-	assert.Equal(t, sketch.Machines(machines), owned, "the input changed")
 	assert.Equal(t, step.Reason == rollout.ReasonRepair, step.Repair)
-	assert.Equal(t, step.Action == rollout.Blocked || step.Reason == rollout.ReasonJoining, step.Remedy() != "")
+	mayNeverEnd := []rollout.Reason{rollout.ReasonJoining, rollout.ReasonUpdating, rollout.ReasonRepairing}
+	assert.Equal(t, step.Action == rollout.Blocked || slices.Contains(mayNeverEnd, step.Reason), step.Remedy() != "")
+	checkExplanation(t, plan(owned), owned, now)
+	assert.Equal(t, sketch.Machines(machines), owned, "the input changed")
+
+	if step.Action != rollout.Create && step.Action != rollout.Delete {
+		sooner, err := plan(owned).Next(cmp.Or(step.RecheckAt, now.Add(1000*time.Hour)).Add(-time.Nanosecond))
+		require.NoError(t, err)
+		assert.Equal(t, step.Action, sooner.Action, "the step changed before the time it gave")
+	}
 
 	owned = append(owned, nil)
 	slices.Reverse(owned)
-	again, err := next(owned)
+	again, err := plan(owned).Next(now)
 	require.NoError(t, err)
 	assert.Equal(t, outcome(step), outcome(again))
 	assert.Equal(t, step.String(), again.String())
@@ -66,9 +80,9 @@ type controlPlaneCase struct {
 func runControlPlane(t *testing.T, cases []controlPlaneCase) {
 	for _, c := range cases {
 		t.Run(c.why, func(t *testing.T) {
-			expect(t, c.machines, c.want, func(owned []*machine.Snapshot) (rollout.Step, error) {
+			expect(t, c.machines, c.want, func(owned []*machine.Snapshot) planner {
 				c.plan.Owned = owned
-				return c.plan.Next(now)
+				return c.plan
 			})
 		})
 	}
@@ -86,9 +100,9 @@ type workersCase struct {
 func runWorkers(t *testing.T, cases []workersCase) {
 	for _, c := range cases {
 		t.Run(c.why, func(t *testing.T) {
-			expect(t, c.machines, c.want, func(owned []*machine.Snapshot) (rollout.Step, error) {
+			expect(t, c.machines, c.want, func(owned []*machine.Snapshot) planner {
 				c.plan.Owned = owned
-				return c.plan.Next(now)
+				return c.plan
 			})
 		})
 	}

@@ -55,8 +55,9 @@ type Step struct {
 	// Repair reports that a delete is a repair.
 	Repair bool
 
-	// Attempt is, for a control-plane repair, the record to store. Attach it to the
-	// next machine created, and pass it back in [ControlPlane.History].
+	// Attempt is, for a control-plane repair, the record to store and pass back as
+	// [ControlPlane.LastAttempt]. Copy the stored record to each machine that you create,
+	// and pass those copies back in [ControlPlane.History].
 	Attempt health.Attempt
 
 	// Successor is, for a control-plane delete, the machine to hand etcd leadership
@@ -78,7 +79,10 @@ type Step struct {
 type detail struct {
 	size, replicas int
 	controlPlane   bool
-	needsVote      bool // a serving machine is no voter
+	needsVote      bool   // a serving machine is no voter
+	membersDiffer  bool   // etcd's members do not match the machines
+	majorityFailed bool   // etcd's members are known to have failed, not merely unknown
+	cause          string // in the caller's words
 	topology       machine.Topology
 	ruling         health.Ruling
 	deferral       health.Deferral

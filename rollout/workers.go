@@ -1,15 +1,11 @@
 package rollout
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
-	"github.com/machinepolicy/machinepolicy/internal/clock"
-	"github.com/machinepolicy/machinepolicy/internal/roster"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/selection"
 )
@@ -35,13 +31,15 @@ type Workers struct {
 	// and is one if both come to zero.
 	MaxSurge, MaxUnavailable health.Limit
 
-	// Budgets limit repairs. Without any, every repair is admitted.
+	// Budgets limit repairs. Without any, every repair is admitted. If you mark machines
+	// with [health.Repairs.Admit], give it the same budgets.
 	Budgets []health.Budget
 
 	// Peers is the machines of other pools under the same budgets; it may hold this
 	// pool's too. Pools that have the same Budgets and Protected, and see the same
 	// machines, agree on which repairs are admitted, so together they never overdraw.
 	// For that, while a peer awaits repair, the default policy orders the admissions.
+	// Mark the machines of a paused pool RepairExempt, or one may keep a slot for good.
 	Peers []*machine.Snapshot
 
 	JoinTimeout time.Duration // the default is [health.DefaultJoinTimeout]
@@ -52,165 +50,63 @@ type Workers struct {
 
 // Next returns the next step, which may concern many machines.
 //
-// A machine is joining if it is not [machine.Snapshot.Available], does not await
-// repair, and is younger than the join timeout. The floor is Replicas less
-// MaxUnavailable: every deletion skips an available machine whose loss would
-// breach it. The budgets admit machines that await repair, unavailable ones first,
-// and admitted machines count as outdated. Deleting machines are neither up to date
-// nor outdated. The first rule that yields a step wins:
+// Say Replicas is 10, MaxSurge is 2 and MaxUnavailable is 1, and all ten machines are
+// outdated. The ceiling is 12 machines, and the floor is 9 available ones. The first
+// step creates two machines, and the second deletes one. Each new machine that becomes
+// available lets one more old machine go.
 //
-//  1. Delete the admitted machines.
-//  2. Delete up-to-date machines beyond Replicas. Available ones that await repair
-//     do not count until the other available ones reach Replicas, or their
-//     replacements would be taken for surplus, over and over.
-//  3. Create until Replicas machines are up to date, or there are Replicas plus
-//     MaxSurge in all. The surge counts only while a machine is outdated.
-//  4. Delete outdated machines.
-//  5. Wait if a machine is deleting or joining. Otherwise blocked if one is
-//     outdated or surplus, or is protected and awaits repair, else none.
+// # The rules
 //
-// It is an error if now is zero, a count or timeout is negative, a name is empty or
-// repeated, a machine that has not joined has no creation time, or more than a
-// million machines are missing.
+// The first rule that gives a step wins:
+//
+//  1. While more machines stay than Replicas, delete those that were asked to be deleted.
+//  2. Delete the machines that await repair, as far as the budgets admit.
+//  3. Delete up-to-date machines beyond Replicas.
+//  4. Create machines, until Replicas are up to date or the pool is at its ceiling.
+//  5. Delete outdated machines.
+//  6. Wait if a machine is deleting, joining or restarting. Otherwise be blocked if work
+//     is left or a machine is unobservable, or do nothing.
+//
+// A machine stays unless it is deleting. It is joining while it is younger than the join
+// timeout, is not available, and does not await repair. The ceiling is Replicas plus
+// MaxSurge while a machine is to be replaced, and Replicas otherwise.
+//
+// Say Replicas is 3, and m1 still works but awaits repair. Its replacement makes four
+// machines. That one is not surplus: m1 is the one to go.
+//
+// # The guards
+//
+// The floor is Replicas less MaxUnavailable. A machine counts toward it if it is
+// [machine.Snapshot.Available], and is not unobservable, updating or under repair.
+//
+//   - A machine that counts stays if the pool would fall below the floor.
+//   - An outdated machine stays, even if it looks dead, unless the pool has one to spare.
+//     Say the floor is 3, and three outdated machines look dead. None goes until a new
+//     one is available, and then one. The number to spare is the outdated machines,
+//     plus the up-to-date ones that count, less the floor.
+//   - An unobservable machine is neither repaired nor replaced.
+//   - A protected machine always stays.
+//
+// Above the ceiling, only protection keeps a machine that was asked to be deleted. Someone
+// has lowered Replicas and named it, as an autoscaler does after it has drained the node.
+//
+// It is an error if now is zero, a count or a duration is negative, or a budget is
+// invalid. It is also an error if a name is empty or repeated, a machine that has not
+// joined has no creation time, or more than a million machines are missing.
 func (w Workers) Next(now time.Time) (Step, error) {
-	step, err := w.next(now)
+	_, step, err := w.decide(now)
+	return step, err
+}
+
+func (w Workers) decide(now time.Time) (*fleet, Step, error) {
+	f, err := w.survey(now)
 	if err != nil {
-		return Step{}, fmt.Errorf("rollout: %w", err)
+		return nil, Step{}, fmt.Errorf("rollout: %w", err)
 	}
-	step.detail.size, step.detail.replicas = filters.Count(w.Owned, filters.Not(filters.Deleting)), w.Replicas
-	return step, nil
-}
-
-func (w Workers) next(now time.Time) (Step, error) {
-	byName, err := roster.At(w.Owned, now)
-	surge, unavailable, limitsErr := w.limits()
-	if err := cmp.Or(validateReplicas(w.Replicas), err, limitsErr, clock.NotNegative("JoinTimeout", w.JoinTimeout)); err != nil {
-		return Step{}, err
-	}
-	if w.Policy.IsZero() {
-		w.Policy = defaultWorkerPolicy()
-	}
-	admitted, deferred, err := w.admit(byName)
+	step, err := f.move()
 	if err != nil {
-		return Step{}, err
+		return nil, Step{}, fmt.Errorf("rollout: %w", err)
 	}
-	if w.Paused || w.Deleting {
-		return suspended(w.Paused), nil
-	}
-
-	isAdmitted := func(m *machine.Snapshot) bool { return admitted[m] }
-	isOutdated := filters.Or(filters.Outdated, isAdmitted)
-	staying := filters.Select(w.Owned, filters.Not(filters.Deleting))
-	outdated, upToDate := filters.Select(staying, isOutdated), filters.Select(staying, filters.Not(isOutdated))
-	spare := filters.Count(staying, filters.Available) - (w.Replicas - unavailable)
-
-	repairs := filters.Select(outdated, isAdmitted)
-	if victims := w.victims(w.Policy.ForRepair(), repairs, len(repairs), spare); len(victims) > 0 { // rule 1
-		return Step{Action: Delete, Reason: ReasonRepair, Repair: true, Machines: victims}, nil
-	}
-	counted := w.counted(upToDate)
-	if victims := w.victims(w.Policy, counted, len(counted)-w.Replicas, spare); len(victims) > 0 { // rule 2
-		return Step{Action: Delete, Reason: ReasonScaleDown, Machines: victims}, nil
-	}
-	if len(outdated) == 0 {
-		surge = 0
-	}
-	if n := w.Replicas - max(len(upToDate), len(byName)-surge); n > 0 { // rule 3
-		return w.create(n, outdated, isAdmitted)
-	}
-	if victims := w.victims(w.Policy, outdated, len(outdated), spare); len(victims) > 0 { // rule 4
-		return Step{Action: Delete, Reason: ReasonOutdated, Machines: victims}, nil
-	}
-	return w.standstill(now, outdated, counted, deferred), nil // rule 5
-}
-
-func (w Workers) limits() (surge, unavailable int, err error) {
-	if surge, err = w.MaxSurge.Of(w.Replicas, health.RoundUp); err != nil {
-		return 0, 0, fmt.Errorf("MaxSurge: %w", err)
-	}
-	if unavailable, err = w.MaxUnavailable.Of(w.Replicas, health.RoundDown); err != nil {
-		return 0, 0, fmt.Errorf("MaxUnavailable: %w", err)
-	}
-	if surge == 0 && unavailable == 0 {
-		unavailable = 1
-	}
-	return surge, unavailable, nil
-}
-
-// counted returns the up-to-date machines among which rule 2 looks for a surplus.
-func (w Workers) counted(upToDate []*machine.Snapshot) []*machine.Snapshot {
-	others := filters.Select(upToDate, func(m *machine.Snapshot) bool { return !awaitsRepair(m) || !m.Available() })
-	if filters.Count(others, filters.Available) < w.Replicas {
-		return others
-	}
-	return upToDate
-}
-
-// victims returns the first n unprotected candidates, of which at most spare are available.
-func (w Workers) victims(policy selection.Policy, candidates []*machine.Snapshot, n, spare int) []*machine.Snapshot {
-	if n <= 0 {
-		return nil
-	}
-	pool := selection.Pool{Owned: w.Owned, Candidates: filters.Select(candidates, filters.Not(w.Protected)), Domains: w.Domains}
-	victims := policy.Victims(pool, n)
-	atFloor := slices.IndexFunc(victims, func(m *machine.Snapshot) bool {
-		if m.Available() {
-			spare--
-		}
-		return m.Available() && spare < 0
-	})
-	if atFloor < 0 {
-		return victims
-	}
-	// The rest is ranked anew, so that the machines skipped still count in their domains.
-	victims, gone := victims[:atFloor], map[*machine.Snapshot]bool{}
-	for _, m := range victims {
-		gone[m] = true
-	}
-	pool.Owned = filters.Select(pool.Owned, func(m *machine.Snapshot) bool { return !gone[m] })
-	pool.Candidates = filters.Select(pool.Candidates, func(m *machine.Snapshot) bool { return !m.Available() && !gone[m] })
-	return append(victims, policy.Victims(pool, n-atFloor)...)
-}
-
-func (w Workers) create(n int, outdated []*machine.Snapshot, isAdmitted filters.Func) (Step, error) {
-	step := about(Create, ReasonReplacement, outdated)
-	if len(outdated) == 0 {
-		step.Reason = ReasonScaleUp
-	}
-	var err error
-	if step.Domains, err = layout(w.Owned, isAdmitted, w.Domains, w.Seed).PlaceN(n); err != nil {
-		return Step{}, fmt.Errorf("Replicas %d: %w", w.Replicas, err)
-	}
-	return step, nil
-}
-
-func (w Workers) standstill(now time.Time, outdated, counted []*machine.Snapshot, deferred []health.Deferral) Step {
-	joinTimeout := cmp.Or(w.JoinTimeout, health.DefaultJoinTimeout)
-	unavailable := filters.Select(w.Owned, filters.Not(filters.Or(filters.Available, filters.Deleting)))
-	joining := filters.Select(unavailable, filters.And(filters.YoungerThan(joinTimeout, now), filters.Not(awaitsRepair)))
-	unwanted := outdated
-	if len(counted) > w.Replicas {
-		unwanted = slices.Concat(outdated, counted)
-	}
-
-	if deleting := filters.Select(w.Owned, filters.Deleting); len(deleting) > 0 {
-		return about(Wait, ReasonDeleting, deleting)
-	}
-	if len(joining) > 0 {
-		return waitToJoin(joining, joinTimeout)
-	}
-	if protected := filters.Select(slices.Concat(unwanted, filters.Select(w.Owned, awaitsRepair)), w.Protected); len(protected) > 0 {
-		return about(Blocked, ReasonProtected, protected)
-	}
-	if len(unwanted) > 0 {
-		// Repairing a machine that is available would free nothing.
-		if needed := slices.DeleteFunc(deferred, func(d health.Deferral) bool { return d.Machine.Available() }); len(needed) > 0 {
-			return heldByBudget(Blocked, ReasonBudgetFull, needed)
-		}
-		return about(Blocked, ReasonBrokenMachine, unavailable)
-	}
-	if len(deferred) > 0 {
-		return heldByBudget(None, ReasonRepairDeferred, deferred)
-	}
-	return atRest(unavailable)
+	step.detail.size, step.detail.replicas = len(f.staying), w.Replicas
+	return f, step, nil
 }

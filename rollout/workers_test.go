@@ -32,6 +32,12 @@ func newestFirst(w workers) workers {
 	return w
 }
 
+// cheapFirst puts cost before health, so that an available machine can lead the ranking.
+func cheapFirst(w workers) workers {
+	w.Policy, _ = selection.Workers(selection.Oldest).Before(selection.ReasonDeleting, selection.Lowest("Cheap", func(m *machine.Snapshot) int { return m.Cost }))
+	return w
+}
+
 func zoned(w workers) workers {
 	w.Domains = abc
 	return w
@@ -47,49 +53,49 @@ func TestWorkerRules(t *testing.T) {
 		{"limits: unavailable rounds down", workers{Replicas: 3, MaxUnavailable: health.Percent(99)}, "m1 outdated; m2 outdated; m3 outdated", "delete Outdated m1 m2"},
 		{"limits: both zero is one unavailable", rolling(2, 0, 0), "m1 outdated; m2 outdated", "delete Outdated m1"},
 
-		{"1: without a budget every repair is admitted", rolling(3, 1, 0), "m1" + down + "; m2" + down + " repair-requested; m3", "delete Repair m2 m1"},
-		{"1: a budget admits some", budgeted(rolling(3, 1, 0), 1, ""), "m1" + down + "; m2" + down + "; m3", "delete Repair m1"},
-		{"1: in the pool's order", newestFirst(budgeted(rolling(3, 1, 0), 1, "p1")), "m1" + down + "; m2" + down + "; m3", "delete Repair m2"},
-		{"1: unavailable ones first", budgeted(rolling(3, 1, 0), 1, ""), "m1 awaiting repair-requested; m2" + down + "; m3", "delete Repair m2"},
-		{"1: a deletion holds a slot", budgeted(rolling(2, 1, 0), 1, ""), "m1 deleting; m2" + down, "wait Deleting m1"},
-		{"1: so does a peer's", budgeted(rolling(1, 1, 0), 1, "p1 deleting; p2"+down), "m1" + down, "none RepairDeferred m1"},
-		{"1: contested, every pool uses one order", newestFirst(budgeted(rolling(1, 1, 0), 1, "p1 age=999h"+down)), "m1" + down, "none RepairDeferred m1"},
-		{"1: and ignores its own domains", zoned(budgeted(rolling(1, 1, 0), 1, "p1 in=z age=1h"+down)), "m1 in=a" + down, "delete Repair m1"},
-		{"1: peers may include the pool's own", budgeted(rolling(1, 1, 0), 1, "m1"+down), "m1" + down, "delete Repair m1"},
-		{"1: an exempt machine is not repaired", rolling(1, 1, 0), "m1 exempt" + down, "none Degraded m1"},
-		{"1: a protected one takes no slot", budgeted(rolling(2, 1, 0), 1, ""), "m1 protected" + down + "; m2" + down, "delete Repair m2"},
-		{"1: nor gets a replacement", budgeted(rolling(1, 1, 0), 1, ""), "m1 protected" + down, "blocked Protected m1"},
-		{"1: at the floor, an admitted machine is replaced first", zoned(rolling(3, 1, 0)), "m1 in=a; m2 in=b awaiting; m3 in=c", "create Replacement b"},
-		{"1: and goes once that is available", rolling(2, 1, 0), "m1 awaiting; m2; m3 age=1m", "delete Repair m1"},
+		{"2: without a budget every repair is admitted", rolling(3, 1, 0), "m1" + down + "; m2" + down + " repair-requested; m3", "delete Repair m2 m1"},
+		{"2: a budget admits some", budgeted(rolling(3, 1, 0), 1, ""), "m1" + down + "; m2" + down + "; m3", "delete Repair m1"},
+		{"2: in the pool's order", newestFirst(budgeted(rolling(3, 1, 0), 1, "p1")), "m1" + down + "; m2" + down + "; m3", "delete Repair m2"},
+		{"2: unavailable ones first", budgeted(rolling(3, 1, 0), 1, ""), "m1 awaiting repair-requested; m2" + down + "; m3", "delete Repair m2"},
+		{"2: a deletion holds a slot", budgeted(rolling(2, 1, 0), 1, ""), "m1 deleting; m2" + down, "wait Deleting m1"},
+		{"2: so does a peer's", budgeted(rolling(1, 1, 0), 1, "p1 deleting; p2"+down), "m1" + down, "none RepairDeferred m1"},
+		{"2: contested, every pool uses one order", newestFirst(budgeted(rolling(1, 1, 0), 1, "p1 age=999h"+down)), "m1" + down, "none RepairDeferred m1"},
+		{"2: and ignores its own domains", zoned(budgeted(rolling(1, 1, 0), 1, "p1 in=z age=1h"+down)), "m1 in=a" + down, "delete Repair m1"},
+		{"2: peers may include the pool's own", budgeted(rolling(1, 1, 0), 1, "m1"+down), "m1" + down, "delete Repair m1"},
+		{"2: an exempt machine is not repaired", rolling(1, 1, 0), "m1 exempt" + down, "none Degraded m1"},
+		{"2: a protected one takes no slot", budgeted(rolling(2, 1, 0), 1, ""), "m1 protected" + down + "; m2" + down, "delete Repair m2"},
+		{"2: nor gets a replacement", budgeted(rolling(1, 1, 0), 1, ""), "m1 protected" + down, "blocked Protected m1"},
+		{"2: at the floor, an admitted machine is replaced first", zoned(rolling(3, 1, 0)), "m1 in=a; m2 in=b awaiting; m3 in=c", "create Replacement b"},
+		{"2: and goes once that is available", rolling(2, 1, 0), "m1 awaiting; m2; m3 age=1m", "delete Repair m1"},
 
-		{"2: a surplus goes before a rollout", rolling(1, 1, 0), "m1 outdated; m2; m3", "delete ScaleDown m2"},
-		{"2: a replacement is not surplus", budgeted(rolling(2, 1, 0), 0, ""), "m1 awaiting; m2; m3 nodeless age=1m", "wait Joining m3 +19m0s"},
-		{"2: until it is available", budgeted(rolling(2, 1, 0), 0, ""), "m1 awaiting; m2; m3 age=1m", "delete ScaleDown m1"},
-		{"2: an unavailable machine that awaits repair counts", budgeted(rolling(1, 1, 0), 0, ""), "m1" + down + "; m2 node-down", "delete ScaleDown m1"},
-		{"2: the floor skips an available machine", rolling(2, 1, 0), "m1 delete-requested; m2; m3 node-down", "delete ScaleDown m3"},
-		{"2: and still counts it in its domain", rolling(2, 1, 0),
-			"m1 in=a delete-requested; m2 in=a delete-requested; m3 in=b node-down; m4 in=a node-down", "delete ScaleDown m4 m3"},
-		{"2: but not one that went", rolling(2, 1, 0),
-			"m1 in=a delete-requested; m2 in=c delete-requested; m3 in=b node-down; m4 in=a node-down; m5 in=d", "delete ScaleDown m1 m3 m4"},
-		{"2: and no more go than are surplus", rolling(2, 1, 0),
-			"m1 delete-requested node-down; m2 delete-requested; m3 node-down; m4 node-down", "delete ScaleDown m1 m3"},
-		{"2: a protected machine is passed over", rolling(1, 1, 0), "m1 protected; m2", "delete ScaleDown m2"},
+		{"3: a surplus goes before a rollout", rolling(1, 1, 0), "m1 outdated; m2; m3", "delete ScaleDown m2"},
+		{"3: a replacement is not surplus", budgeted(rolling(2, 1, 0), 0, ""), "m1 awaiting; m2; m3 nodeless age=1m", "wait Joining m3 +19m0s"},
+		{"3: until it is available", budgeted(rolling(2, 1, 0), 0, ""), "m1 awaiting; m2; m3 age=1m", "delete ScaleDown m1"},
+		{"3: an unavailable machine that awaits repair counts", budgeted(rolling(1, 1, 0), 0, ""), "m1" + down + "; m2 node-down", "delete ScaleDown m1"},
+		{"3: the floor skips an available machine", cheapFirst(rolling(2, 1, 0)), "m1 cost=-1; m2; m3 node-down", "delete ScaleDown m3"},
+		{"3: and still counts it in its domain", cheapFirst(rolling(2, 1, 0)),
+			"m1 in=a cost=-1; m2 in=a cost=-1; m3 in=b node-down; m4 in=a node-down", "delete ScaleDown m4 m3"},
+		{"3: but not one that went", cheapFirst(rolling(2, 1, 0)),
+			"m1 in=a cost=-1; m2 in=c cost=-1; m3 in=b node-down; m4 in=a node-down; m5 in=d", "delete ScaleDown m1 m3 m4"},
+		{"3: and no more go than are surplus", cheapFirst(rolling(2, 1, 0)),
+			"m1 cost=-1 node-down; m2 cost=-1; m3 node-down; m4 node-down", "delete ScaleDown m1 m3"},
+		{"3: a protected machine is passed over", rolling(1, 1, 0), "m1 protected; m2", "delete ScaleDown m2"},
 
-		{"3: new machines are spread", zoned(rolling(4, 0, 0)), "m1 in=a; m2 in=a outdated; m3 in=c outdated", "create Replacement b"},
-		{"3: a deleting machine counts toward the ceiling", rolling(2, 1, 0), "m1 outdated deleting; m2 outdated; m3", "wait Deleting m1"},
-		{"3: no surge while nothing is outdated", rolling(3, 5, 0), "m1 outdated deleting; m2", "create ScaleUp -"},
-		{"3: no more than are missing", rolling(2, 5, 0), "m1 outdated; m2", "create Replacement -"},
+		{"4: new machines are spread", zoned(rolling(4, 0, 0)), "m1 in=a; m2 in=a outdated; m3 in=c outdated", "create Replacement b"},
+		{"4: a deleting machine counts toward the ceiling", rolling(2, 1, 0), "m1 outdated deleting; m2 outdated; m3", "wait Deleting m1"},
+		{"4: no surge while nothing is outdated", rolling(3, 5, 0), "m1 outdated deleting; m2", "create ScaleUp -"},
+		{"4: no more than are missing", rolling(2, 5, 0), "m1 outdated; m2", "create Replacement -"},
 
-		{"4: an unavailable outdated machine goes below the floor", rolling(3, 0, 1), "m1 outdated; m2 outdated node-down; m3 node-down", "delete Outdated m2"},
+		{"5: an unavailable outdated machine goes below the floor", rolling(3, 0, 1), "m1 outdated; m2 outdated node-down; m3 outdated node-down", "delete Outdated m2"},
 
-		{"5: wait for a replacement", rolling(1, 1, 0), "m1 outdated; m2 node-down age=19m", "wait Joining m2 +1m0s"},
-		{"5: blocked once it is overdue", rolling(1, 1, 0), "m1 outdated; m2 node-down age=20m", "blocked BrokenMachine m2"},
-		{"5: or awaits a repair that is deferred", budgeted(rolling(1, 1, 0), 0, ""), "m1 outdated; m2 age=1m" + down, "blocked BudgetFull m2"},
-		{"5: but an available one's is not to blame", budgeted(rolling(1, 1, 0), 0, ""), "m1 outdated awaiting; m2 node-down", "blocked BrokenMachine m2"},
-		{"5: the timeout can be set", workers{Replicas: 1, JoinTimeout: time.Hour}, "m1 nodeless age=20m", "wait Joining m1 +40m0s"},
-		{"5: blocked by a protected outdated machine", rolling(1, 1, 0), "m1 outdated protected; m2", "blocked Protected m1"},
-		{"5: blocked by a protected surplus", rolling(0, 1, 0), "m1 protected", "blocked Protected m1"},
-		{"5: at rest", rolling(2, 1, 0), "m1 protected; m2", "none Settled"},
+		{"6: wait for a replacement", rolling(1, 1, 0), "m1 outdated; m2 node-down age=19m", "wait Joining m2 +1m0s"},
+		{"6: blocked once it is overdue", rolling(1, 1, 0), "m1 outdated; m2 node-down age=20m", "blocked BrokenMachine m2"},
+		{"6: or awaits a repair that is deferred", budgeted(rolling(1, 1, 0), 0, ""), "m1 outdated; m2 age=1m" + down, "blocked BudgetFull m2"},
+		{"6: but an available one's is not to blame", budgeted(rolling(1, 1, 0), 0, ""), "m1 outdated awaiting; m2 node-down", "blocked BrokenMachine m2"},
+		{"6: the timeout can be set", workers{Replicas: 1, JoinTimeout: time.Hour}, "m1 nodeless age=20m", "wait Joining m1 +40m0s"},
+		{"6: blocked by a protected outdated machine", rolling(1, 1, 0), "m1 outdated protected; m2", "blocked Protected m1"},
+		{"6: blocked by a protected surplus", rolling(0, 1, 0), "m1 protected", "blocked Protected m1"},
+		{"6: at rest", rolling(2, 1, 0), "m1 protected; m2", "none Settled"},
 	})
 }
 

@@ -22,6 +22,7 @@ type kind uint16
 const (
 	sound kind = iota + 1
 	degraded
+	nodeDown
 	apiDown
 	etcdDown
 	dead
@@ -39,6 +40,7 @@ var kinds = [...]struct {
 }{
 	sound:        {"sound", machine.Healthy, machine.Healthy, machine.Healthy, true, true, true},
 	degraded:     {"degraded", machine.Healthy, machine.Healthy, machine.Unhealthy, true, true, true},
+	nodeDown:     {"nodeDown", machine.Healthy, machine.Healthy, machine.Healthy, true, true, true},
 	apiDown:      {"apiDown", machine.Unhealthy, machine.Healthy, machine.Healthy, true, true, true},
 	etcdDown:     {"etcdDown", machine.Healthy, machine.Unhealthy, machine.Healthy, true, true, false},
 	dead:         {"dead", machine.Unknown, machine.Unknown, machine.Unknown, true, true, false},
@@ -57,6 +59,7 @@ const (
 	outdated cell = 1 << (iota + 3)
 	awaiting
 	young
+	fresh // its failure is younger than the grace period
 	deleteRequested
 	repairRequested
 	exempt
@@ -70,7 +73,10 @@ func (c cell) has(flag cell) bool { return c&flag != 0 }
 func (c cell) awaits() bool       { return c.has(awaiting) && !c.has(exempt|repairing) }
 func (c cell) become(k kind) cell { return c&^kindBits | cell(k) }
 func (c cell) isSound() bool      { return c.kind() == sound }
-func (c cell) isServing() bool    { return c.kind() == sound || c.kind() == degraded }
+func (c cell) isServing() bool {
+	return c.kind() == sound || c.kind() == degraded || c.kind() == nodeDown
+}
+func (c cell) isRestarting() bool { return c.has(updating | repairing) }
 func (c cell) isJoined() bool     { return kinds[c.kind()].joined }
 
 func (c cell) snapshot(name string, created time.Time, topology machine.Topology) machine.Snapshot {
@@ -83,6 +89,12 @@ func (c cell) snapshot(name string, created time.Time, topology machine.Topology
 	}
 	if k.joined {
 		m.NodeName = name
+	}
+	if c.kind() == nodeDown {
+		m.Node = machine.Unhealthy
+	}
+	if c.has(fresh) {
+		m.Since = now.Add(-time.Minute)
 	}
 	if topology == machine.StackedEtcd {
 		m.Etcd = k.etcd
@@ -133,11 +145,21 @@ func (s state) count(f func(cell) bool) (n int) {
 func (s state) any(flag cell) bool { return s.count(func(c cell) bool { return c.has(flag) }) > 0 }
 
 func (s state) soundStaying() int {
-	return s.count(func(c cell) bool { return c.isSound() && !c.has(deleting) })
+	return s.count(func(c cell) bool { return c.isSound() && !c.has(deleting) && !c.isRestarting() })
 }
 
 func (s state) votes() (live, voters int) {
 	return s.count(func(c cell) bool { return kinds[c.kind()].live }), s.count(func(c cell) bool { return kinds[c.kind()].voter })
+}
+
+// inRestart returns the state at the moment when every announced restart has stopped its machine.
+func (s state) inRestart() state {
+	return s.each(func(_ int, c cell) cell {
+		if c.isRestarting() && c.isJoined() {
+			return c.become(dead)
+		}
+		return c
+	})
 }
 
 func (s state) hasQuorum() bool {
@@ -149,7 +171,7 @@ func (s state) String() string {
 	var parts []string
 	for i, c := range s.cells() {
 		m := c.snapshot("", now, machine.StackedEtcd)
-		parts = append(parts, fmt.Sprintf("m%d %s young=%t [%s]", i, kinds[c.kind()].name, c.has(young), m.Summary()))
+		parts = append(parts, fmt.Sprintf("m%d %s young=%t fresh=%t [%s]", i, kinds[c.kind()].name, c.has(young), c.has(fresh), m.Summary()))
 	}
 	return strings.Join(parts, "; ")
 }

@@ -52,5 +52,13 @@ func Count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun
 }
 
+// Is returns the verb for n subjects: "is" or "are".
+func Is(n int) string {
+	if n == 1 {
+		return "is"
+	}
+	return "are"
+}
+
 // Time returns t in UTC, so that a sentence is the same on every host.
 func Time(t time.Time) string { return t.UTC().Format(time.RFC3339) }

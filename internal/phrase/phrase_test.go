@@ -35,3 +35,7 @@ func TestCount(t *testing.T) {
 func TestTimeIsInUTC(t *testing.T) {
 	assert.Equal(t, "2026-06-01T10:00:00Z", Time(time.Date(2026, time.June, 1, 12, 0, 0, 0, time.FixedZone("", 2*60*60))))
 }
+
+func TestIs(t *testing.T) {
+	assert.Equal(t, []string{"are", "is", "are"}, []string{Is(0), Is(1), Is(2)})
+}

@@ -50,3 +50,17 @@ func Sorted(machines []*machine.Snapshot) []*machine.Snapshot {
 	slices.SortFunc(sorted, func(a, b *machine.Snapshot) int { return strings.Compare(a.Name, b.Name) })
 	return sorted
 }
+
+// Grouped returns first the machines that match the first group, then those that match
+// the second, and so on, and last the rest. Within a group they keep their order.
+func Grouped(machines []*machine.Snapshot, groups ...func(*machine.Snapshot) bool) []*machine.Snapshot {
+	members := make([][]*machine.Snapshot, len(groups)+1)
+	for _, m := range machines {
+		i := 0
+		for i < len(groups) && !groups[i](m) {
+			i++
+		}
+		members[i] = append(members[i], m)
+	}
+	return slices.Concat(members...)
+}

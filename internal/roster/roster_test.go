@@ -41,3 +41,9 @@ func TestSortedLeavesItsInputAlone(t *testing.T) {
 	assert.Equal(t, []*machine.Snapshot{a, b}, roster.Sorted(machines))
 	assert.Equal(t, []*machine.Snapshot{b, nil, a}, machines)
 }
+
+func TestGrouped(t *testing.T) {
+	a, b, c, d := &machine.Snapshot{}, &machine.Snapshot{Outdated: true}, &machine.Snapshot{Joined: true, Outdated: true}, &machine.Snapshot{Name: "d"}
+	joined, outdated := func(m *machine.Snapshot) bool { return m.Joined }, func(m *machine.Snapshot) bool { return m.Outdated }
+	assert.Equal(t, []*machine.Snapshot{c, b, a, d}, roster.Grouped([]*machine.Snapshot{a, b, c, d}, joined, outdated))
+}

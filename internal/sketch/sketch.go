@@ -2,6 +2,7 @@
 package sketch
 
 import (
+	"strconv"
 	"strings"
 	"time"
 
@@ -74,6 +75,8 @@ func apply(m *machine.Snapshot, word string) {
 		m.FailureDomain = value
 	case key == "age":
 		m.Created = ago(value)
+	case key == "cost":
+		m.Cost = must(strconv.Atoi(value))
 	case key == "since":
 		m.Since = ago(value)
 	default:
@@ -82,12 +85,13 @@ func apply(m *machine.Snapshot, word string) {
 	}
 }
 
-func ago(duration string) time.Time {
-	d, err := time.ParseDuration(duration)
+func ago(duration string) time.Time { return Now.Add(-must(time.ParseDuration(duration))) }
+
+func must[T any](v T, err error) T {
 	if err != nil {
 		panic(err)
 	}
-	return Now.Add(-d)
+	return v
 }
 
 // Members returns an etcd member per word of text, which is its node name.

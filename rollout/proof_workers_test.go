@@ -1,0 +1,210 @@
+package rollout_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/internal/sketch"
+	"github.com/machinepolicy/machinepolicy/machine"
+	"github.com/machinepolicy/machinepolicy/rollout"
+)
+
+// everyFleet visits every multiset of up to most machines made of the given words.
+func everyFleet(words []string, most int, visit func(text string)) {
+	indices := make([]cell, len(words))
+	for i := range indices {
+		indices[i] = cell(i)
+	}
+	for n := range most + 1 {
+		multisets(indices, n, nil, func(chosen []cell) {
+			text := ""
+			for i, c := range chosen {
+				text += fmt.Sprintf("m%d %s; ", i, words[c])
+			}
+			visit(text)
+		})
+	}
+}
+
+// TestEverySmallWorkerPool drives every small pool to rest, through the documented flow:
+// a health check judges, the budgets admit, the caller marks, and the plan deletes.
+func TestEverySmallWorkerPool(t *testing.T) {
+	words := []string{
+		"", "outdated", "repair-requested", "outdated repair-requested awaiting", "delete-requested", "deleting", "repairing",
+		"node-down", "node-down outdated", "node-down node-deleted", "nodeless age=0s", "nodeless repair-requested",
+	}
+	most := 4
+	if testing.Short() {
+		most = 2
+	}
+	for _, replicas := range []int{0, 1, 3, 4} {
+		t.Run(fmt.Sprint("replicas=", replicas), func(t *testing.T) {
+			t.Parallel()
+			everyFleet(words, most, func(text string) {
+				for _, limits := range [][2]int{{0, 1}, {1, 0}, {0, 2}, {2, 1}} {
+					plan := rolling(replicas, limits[0], limits[1])
+					strict := budgeted(plan, 1, "")
+					strict.Budgets[0].CountNotJoined = true
+					for i, plan := range []workers{plan, budgeted(plan, 1, ""), strict} {
+						for _, trouble := range []trouble{noTrouble, brokenSpec, outage, blindness, wipe} {
+							r := workerRun{plan: plan, surge: limits[0], floor: replicas - limits[1], trouble: trouble, machines: sketch.Machines(text)}
+							if err := r.run(); err != nil {
+								t.Fatalf("%s with limits %v, budget %d and trouble %d: %v", text, limits, i, trouble, err)
+							}
+						}
+					}
+				}
+			})
+		})
+	}
+}
+
+type trouble int
+
+const (
+	noTrouble  trouble = iota
+	brokenSpec         // no new machine ever joins
+	outage             // until the first wait, every node looks unreachable
+	blindness          // likewise, and the controller knows that it cannot see
+	wipe               // until the first wait, no machine has a status
+)
+
+type workerRun struct {
+	plan         workers
+	surge, floor int
+	trouble      trouble
+	machines     []*machine.Snapshot // the truth
+	created      int
+}
+
+func (r *workerRun) run() error {
+	for range 100 {
+		if r.trouble <= brokenSpec {
+			if err := r.mark(); err != nil {
+				return err
+			}
+		}
+		r.plan.Owned = r.view()
+		step, err := r.plan.Next(now)
+		if err == nil {
+			err = r.apply(step)
+		}
+		switch {
+		case err != nil:
+			return fmt.Errorf("%v: %w", step, err)
+		case step.Action == rollout.Create || step.Action == rollout.Delete:
+		case r.trouble > brokenSpec:
+			r.trouble = noTrouble
+		case step.Action == rollout.Wait:
+			r.tick()
+		default:
+			return r.justify(step)
+		}
+	}
+	return errors.New("the run does not end")
+}
+
+func (r *workerRun) mark() error {
+	report, err := health.Check{}.Judge(r.machines, now)
+	if err != nil {
+		return err
+	}
+	admission, err := health.Repairs{Budgets: r.plan.Budgets, Now: now}.Admit(report.Verdicts)
+	for _, m := range admission.Started {
+		m.AwaitingRepair = true
+	}
+	return err
+}
+
+func (r *workerRun) view() (view []*machine.Snapshot) {
+	for _, truth := range r.machines {
+		m := *truth
+		switch r.trouble {
+		case outage, blindness:
+			m.Node, m.Unobservable = machine.Unknown, r.trouble == blindness
+		case wipe:
+			m.Joined, m.Node, m.AwaitingRepair, m.Created = false, machine.Unreported, false, now
+		default:
+		}
+		view = append(view, &m)
+	}
+	return view
+}
+
+func inService(m *machine.Snapshot) bool { return m.Available() && !m.Repairing }
+
+// apply carries a step out, and checks it against the truth.
+func (r *workerRun) apply(step rollout.Step) error {
+	staying := filters.Not(filters.Deleting)
+	before, lost := filters.Count(r.machines, staying), 0
+	for _, victim := range step.Machines {
+		m := r.machines[slices.Index(r.plan.Owned, victim)]
+		switch {
+		case m.Deleting:
+			return errors.New("deletes a machine twice")
+		case victim.Unobservable && (m.Outdated || step.Repair):
+			return errors.New("replaces a machine that it cannot see")
+		case inService(m) && (!m.DeleteRequested || before <= r.plan.Replicas):
+			lost++
+		}
+		m.Deleting = true
+	}
+	// A controller that is misled cannot keep the true floor, but it can keep enough machines for one.
+	counts := inService
+	if r.trouble > brokenSpec {
+		counts = staying
+	}
+	if lost > 0 && !(step.Repair && r.trouble > brokenSpec) && filters.Count(r.machines, counts) < r.floor {
+		return errors.New("breaks the floor")
+	}
+	mayWork := filters.And(staying, filters.Or(filters.Outdated, inService))
+	if step.Reason == rollout.ReasonOutdated && filters.Count(r.machines, mayWork) < r.floor {
+		return errors.New("rolls more machines than it can spare")
+	}
+
+	for _, domain := range step.Domains {
+		r.created++
+		r.machines = append(r.machines, &machine.Snapshot{Name: fmt.Sprint("new", r.created), FailureDomain: domain, Created: now})
+		if len(r.machines) > r.plan.Replicas+r.surge {
+			return errors.New("breaks the ceiling")
+		}
+	}
+	return nil
+}
+
+// tick ends deletions and reboots, brings new machines up, and lets an hour pass.
+func (r *workerRun) tick() {
+	r.machines = slices.DeleteFunc(r.machines, filters.Deleting)
+	for _, m := range r.machines {
+		m.Joined = m.Joined || m.Created.Equal(now) && r.trouble != brokenSpec
+		m.Created, m.Repairing = m.Created.Add(-time.Hour), false
+	}
+}
+
+// justify checks that the run has converged, or that a machine is broken and no health check minds.
+func (r *workerRun) justify(step rollout.Step) error {
+	unhealthy := filters.Or(filters.RepairRequested, filters.NodeDeleted)
+	broken := filters.Select(r.machines, filters.Not(filters.Available))
+	workIsLeft := len(r.machines) != r.plan.Replicas || slices.ContainsFunc(r.machines, filters.Or(filters.Outdated, unhealthy))
+
+	want := rollout.ReasonSettled
+	switch {
+	case slices.ContainsFunc(broken, unhealthy):
+		return fmt.Errorf("leaves a broken machine unrepaired: %v", step)
+	case len(broken) > 0 && workIsLeft:
+		want = rollout.ReasonBrokenMachine
+	case len(broken) > 0:
+		want = rollout.ReasonDegraded
+	case workIsLeft:
+		return fmt.Errorf("gives up although all is well: %v", step)
+	}
+	if step.Reason != want || want == rollout.ReasonBrokenMachine && filters.Count(broken, filters.Outdated) == len(broken) {
+		return fmt.Errorf("rests for no good reason, where %s was due: %v", want, step)
+	}
+	return nil
+}
