@@ -15,15 +15,14 @@ type Conditions struct {
 }
 
 // KubeadmConditions returns the conditions that a KubeadmControlPlane reports.
-// The etcd pod counts as a component: a member may vote while its pod cannot be seen.
+// EtcdMemberHealthy stays True on a host that is off, so the etcd pod must be healthy too.
 func KubeadmConditions() Conditions {
 	return Conditions{
 		APIServer: []string{controlplanev1.KubeadmControlPlaneMachineAPIServerPodHealthyCondition},
-		Etcd:      []string{etcdMemberHealthy},
+		Etcd:      []string{etcdMemberHealthy, etcdPodHealthy},
 		Components: []string{
 			controlplanev1.KubeadmControlPlaneMachineControllerManagerPodHealthyCondition,
 			controlplanev1.KubeadmControlPlaneMachineSchedulerPodHealthyCondition,
-			etcdPodHealthy,
 		},
 		Node:        []string{clusterv1.MachineNodeHealthyCondition},
 		HealthCheck: []string{clusterv1.MachineHealthCheckSucceededCondition},

@@ -97,7 +97,7 @@ func TestExternalEtcdIgnoresEtcdConditions(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, machine.ExternalEtcd, plan.Topology)
 	assert.Empty(t, plan.Owned[0].Summary())
-	assert.Equal(t, "components unknown", capi.Conditions{}.Snapshot(new(newMachine("m", "EtcdPodHealthy=Unknown")), "").Summary(), "the default is not changed")
+	assert.Equal(t, "etcd member unknown", capi.Conditions{}.Snapshot(new(newMachine("m", "EtcdPodHealthy=Unknown")), "").Summary(), "the default is not changed")
 }
 
 func TestRetryRecord(t *testing.T) {

@@ -82,7 +82,8 @@ func (r *specReader) check(spec clusterv1.MachineHealthCheckChecks) health.Check
 
 func (r *specReader) breakers(spec clusterv1.MachineHealthCheckRemediationTriggerIf) []health.Breaker {
 	const field = "spec.remediation.triggerIf."
-	b := health.Breaker{Name: "unhealthyLessThanOrEqualTo"}
+	b := health.Breaker{Name: "unhealthyLessThanOrEqualTo", CountDeleting: true}
+	b.Scope = filters.Not(filters.Or(filters.HasAnnotation(clusterv1.PausedAnnotation), filters.HasAnnotation(clusterv1.MachineSkipRemediationAnnotation)))
 	b.MaxUnhealthy = r.limit(field+b.Name, spec.UnhealthyLessThanOrEqualTo, health.Percent(100))
 	if spec.UnhealthyInRange != "" {
 		var err error
@@ -105,7 +106,7 @@ func (o Objects) observe(machines []*clusterv1.Machine) []*machine.Snapshot {
 		r := machineConditions(machines[i])
 		s.Conditions = r.timed()
 		s.Provisioned, _ = r.trueSince(clusterv1.MachineInfrastructureReadyCondition)
-		s.Unobservable = blind || !ready.infrastructure || !ready.controlPlane && !isControlPlane(machines[i])
+		s.Unobservable = s.Unobservable || blind || !ready.infrastructure || !ready.controlPlane && !isControlPlane(machines[i])
 		node := nodes[s.NodeName]
 		if node == nil {
 			s.NodeDeleted = s.Joined && !blind

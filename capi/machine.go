@@ -1,7 +1,10 @@
 package capi
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -62,11 +65,32 @@ func (f *feeds) fill(s *machine.Snapshot, m *clusterv1.Machine, version string) 
 	switch status, reason, _ := r.get(clusterv1.MachineUpToDateCondition); status {
 	case metav1.ConditionTrue:
 	case metav1.ConditionFalse:
-		s.Updating = reason == clusterv1.MachineUpToDateUpdatingReason
-		s.Outdated = !s.Updating
+		s.Outdated = reason != clusterv1.MachineUpToDateUpdatingReason
 	default:
 		s.Outdated = version != "" && s.Version != "" && s.Version != version
 	}
+	_, s.Updating = r.trueSince(clusterv1.MachineUpdatingCondition)
+	s.Updating = s.Updating || has(m.Annotations, clusterv1.UpdateInProgressAnnotation)
+
+	timed := slices.Concat(f.apiServer.types, f.etcd.types, f.components.types, f.node.types)
+	if !isControlPlane(m) {
+		status, _, _ := r.get(clusterv1.MachineAvailableCondition)
+		s.Readiness, timed = machine.ParseStatus(status), append(timed, clusterv1.MachineAvailableCondition)
+	}
+	var failing time.Time
+	for _, conditionType := range timed {
+		switch status, reason, since := r.get(conditionType); {
+		case status == metav1.ConditionTrue && since.After(s.Since):
+			s.Since = since
+		case status != metav1.ConditionTrue && status != "":
+			s.Unobservable = s.Unobservable || s.Joined && status == metav1.ConditionUnknown && reason == clusterv1.MachineNodeConnectionDownReason
+			if failing.IsZero() || since.Before(failing) {
+				failing = since
+			}
+		}
+	}
+	s.Since = cmp.Or(failing, s.Since)
+
 	// Without a failed health check, the remediation conditions are leftovers.
 	if knownTrue&healthCheckType == 0 && r.isFalse(clusterv1.MachineHealthCheckSucceededCondition) {
 		status, reason, _ := r.get(clusterv1.MachineExternallyRemediatedCondition)

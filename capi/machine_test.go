@@ -17,14 +17,17 @@ func TestSnapshotOfConditions(t *testing.T) {
 	for _, tt := range []struct{ story, conditions, version, want string }{
 		{"a sound machine", "UpToDate=True", "v1.34.1", ""},
 		{"a new configuration leaves the versions equal", "UpToDate=False", "v1.34.1", "outdated"},
-		{"an update in place is not outdated", "UpToDate=False/Updating", "v1.35.0", "updating in place"},
+		{"an update in place is not outdated", "UpToDate=False/Updating Updating=True", "v1.35.0", "updating in place"},
+		{"a kubelet version with a suffix is neither", "UpToDate=False/Updating Updating=False", "v1.34.1", ""},
+		{"a readiness gate", "Available=False", "", "not ready"},
+		{"a lost connection", "NodeHealthy=Unknown/ConnectionDown", "", "cannot be seen, node unknown"},
 		{"the condition outranks the version", "UpToDate=True", "v1.35.0", ""},
 		{"with no condition the version decides", "", "v1.35.0", "outdated"},
 		{"and so with an unknown one", "UpToDate=Unknown", "v1.35.0", "outdated"},
 		{"no version is wanted", "", "", ""},
 		{"Ready says nothing of the API server", "Ready=True APIServerPodHealthy=False", "", "API server unhealthy"},
 		{"a starting pod has not failed", "APIServerPodHealthy=False/Provisioning", "", "API server unknown"},
-		{"the etcd pod is a component", "EtcdPodHealthy=False", "", "components unhealthy"},
+		{"a listed member on a host that is off", "EtcdPodHealthy=Unknown", "", "etcd member unknown"},
 		{"the worst component wins", "SchedulerPodHealthy=Unknown ControllerManagerPodHealthy=False", "", "components unhealthy"},
 		{"the member and the node", "EtcdMemberHealthy=False NodeHealthy=Unknown", "", "etcd member unhealthy, node unknown"},
 		{"awaiting repair", awaitingRepair, "", "awaiting repair, health check unhealthy"},
@@ -71,6 +74,7 @@ func TestAnnotationsCountByPresence(t *testing.T) {
 	for annotation, want := range map[string]string{
 		clusterv1.DeleteMachineAnnotation:          "delete requested",
 		clusterv1.RemediateMachineAnnotation:       "repair requested",
+		clusterv1.UpdateInProgressAnnotation:       "updating in place",
 		clusterv1.PausedAnnotation:                 "exempt from repair",
 		clusterv1.MachineSkipRemediationAnnotation: "exempt from repair",
 	} {

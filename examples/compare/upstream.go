@@ -98,7 +98,7 @@ func objects(snapshots []*machine.Snapshot) []clusterv1.Machine {
 		if s.DeleteRequested {
 			m.Annotations = map[string]string{clusterv1.DeleteMachineAnnotation: ""}
 		}
-		m.Status.Conditions = conditions(s)
+		m.Labels, m.Status.Conditions = map[string]string{clusterv1.MachineControlPlaneLabel: ""}, conditions(s)
 	}
 	return machines
 }
@@ -119,7 +119,7 @@ func conditions(s *machine.Snapshot) []metav1.Condition {
 		{"BootstrapConfigReady", machine.Healthy}, {"InfrastructureReady", machine.Healthy},
 		{"NodeHealthy", s.Node}, {"APIServerPodHealthy", s.APIServer},
 		{"ControllerManagerPodHealthy", s.Components}, {"EtcdMemberHealthy", s.Etcd},
-		{"EtcdPodHealthy", s.Components}, {"SchedulerPodHealthy", s.Components}, {"HealthCheckSucceeded", s.HealthCheck},
+		{"EtcdPodHealthy", s.Etcd}, {"SchedulerPodHealthy", s.Components}, {"HealthCheckSucceeded", s.HealthCheck},
 	} {
 		if c.status != machine.Unreported {
 			all = append(all, metav1.Condition{Type: c.conditionType, Status: spelling[c.status], Reason: "Observed"})

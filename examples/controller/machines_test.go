@@ -31,7 +31,7 @@ func (w *world) play() (changed bool) {
 			w.setFinalizers(&m, `null`)
 		case !m.Status.NodeRef.IsDefined():
 			w.setFinalizers(&m, `["example.com/test"]`)
-			w.setConditions(m.Name, map[string]bool{apiServer: m.Spec.Version != badVersion, etcd: true})
+			w.setConditions(m.Name, map[string]bool{apiServer: m.Spec.Version != badVersion, etcd: true, "EtcdPodHealthy": true})
 		default:
 			continue
 		}

@@ -34,15 +34,15 @@ func snapshot(m *clusterv1.Machine) *machine.Snapshot {
 		Joined:          m.Status.NodeRef.IsDefined(),
 		Deleting:        !m.DeletionTimestamp.IsZero(),
 		Outdated:        stale && upToDate.Reason != "Updating",
-		Updating:        stale && upToDate.Reason == "Updating",
+		Updating:        status("Updating") == machine.Healthy,
 		DeleteRequested: metav1.HasAnnotation(m.ObjectMeta, clusterv1.DeleteMachineAnnotation),
 		RepairRequested: metav1.HasAnnotation(m.ObjectMeta, clusterv1.RemediateMachineAnnotation),
 		RepairExempt: metav1.HasAnnotation(m.ObjectMeta, clusterv1.PausedAnnotation) ||
 			metav1.HasAnnotation(m.ObjectMeta, clusterv1.MachineSkipRemediationAnnotation),
 		AwaitingRepair: status("HealthCheckSucceeded") == machine.Unhealthy && status("OwnerRemediated") == machine.Unhealthy,
 		APIServer:      status("APIServerPodHealthy"),
-		Etcd:           status("EtcdMemberHealthy"),
-		Components:     machine.Worst(status("ControllerManagerPodHealthy"), status("SchedulerPodHealthy"), status("EtcdPodHealthy")),
+		Etcd:           machine.Worst(status("EtcdMemberHealthy"), status("EtcdPodHealthy")),
+		Components:     machine.Worst(status("ControllerManagerPodHealthy"), status("SchedulerPodHealthy")),
 		Node:           status("NodeHealthy"),
 		HealthCheck:    status("HealthCheckSucceeded"),
 	}
