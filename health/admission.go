@@ -16,7 +16,10 @@ type Admission struct {
 
 	Started  []*machine.Snapshot // to disrupt now, in order
 	Deferred []Deferral          // by machine name
-	Room     map[string]int      // the slots left in each budget after these starts
+
+	// Room has, for each budget that applies now, the slots left after these starts.
+	// A budget with [Budget.Per] has an entry "name/key" for each key.
+	Room map[string]int
 
 	// RecheckAt is when time alone might change the answer. It is zero if it never would.
 	RecheckAt time.Time
@@ -48,19 +51,29 @@ type Deferral struct {
 	Kind    Kind
 	Reason  Reason
 	By      string // the name of the budget or breaker; of several, the first by name
+	Key     string // the machine's key, if that budget or breaker is per key
+
+	// Until is when the budget's window ends. It is zero if the budget always applies.
+	Until time.Time
 
 	count, low, high int
 }
 
 // String says in one sentence why the disruption is deferred.
 func (d Deferral) String() string {
-	why := "it is exempt"
+	why, by := "it is exempt", phrase.Name(d.By)
+	if d.Key != "" {
+		by += " for " + phrase.Name(d.Key)
+	}
 	switch d.Reason {
 	case ReasonBudgetFull:
-		why = fmt.Sprintf("budget %s allows %d at once, and has %d under way", phrase.Name(d.By), d.high, d.count)
+		why = fmt.Sprintf("budget %s allows %d at once, and has %d under way", by, d.high, d.count)
+		if !d.Until.IsZero() {
+			why += "; its window ends at " + phrase.Time(d.Until)
+		}
 	case ReasonBreakerTripped:
 		why = fmt.Sprintf("breaker %s counts %s not healthy, and allows %d to %d",
-			phrase.Name(d.By), phrase.Count(d.count, "machine"), d.low, d.high)
+			by, phrase.Count(d.count, "machine"), d.low, d.high)
 	}
 	return "The " + d.Kind.noun() + " of " + phrase.Machine(d.Machine) + " is deferred: " + why + "."
 }

@@ -27,6 +27,11 @@ type Check struct {
 
 	// ClusterReady is when the cluster became able to accept nodes, if known.
 	ClusterReady time.Time
+
+	// ObservedSince is when the caller's last outage ended, if known. No timeout starts
+	// before it. Say the connection was down for an hour, and came back a minute ago.
+	// A node that has looked unreachable all that time still has four of its five minutes.
+	ObservedSince time.Time
 }
 
 // A Timeout says how long a condition may hold a bad status.
@@ -96,26 +101,26 @@ func (c Check) timedCauses(m *machine.Snapshot) []Cause {
 	if !m.Joined {
 		cause := Cause{Reason: ReasonNotJoined}
 		if c.StartupTimeout > 0 {
-			start := slices.MaxFunc([]time.Time{m.Created, m.Provisioned, c.ClusterReady}, time.Time.Compare)
+			start := clock.Latest(m.Created, m.Provisioned, c.ClusterReady, c.ObservedSince)
 			cause.Deadline = start.Add(c.StartupTimeout)
 		}
 		causes = append(causes, cause)
 	}
-	causes = append(causes, held(ReasonNodeCondition, m.NodeConditions, c.NodeConditions)...)
-	return append(causes, held(ReasonMachineCondition, m.Conditions, c.MachineConditions)...)
+	causes = append(causes, c.held(ReasonNodeCondition, m.NodeConditions, c.NodeConditions)...)
+	return append(causes, c.held(ReasonMachineCondition, m.Conditions, c.MachineConditions)...)
 }
 
 // held returns a cause for each condition that has a timeout; of several, the shortest counts.
-func held(reason Reason, conditions []machine.Condition, timeouts []Timeout) []Cause {
+func (c Check) held(reason Reason, conditions []machine.Condition, timeouts []Timeout) []Cause {
 	var causes []Cause
-	for _, c := range conditions {
-		cause, bad := Cause{Reason: reason, Condition: c}, false
+	for _, condition := range conditions {
+		cause, bad := Cause{Reason: reason, Condition: condition}, false
 		for _, t := range timeouts {
-			if t.Type != c.Type || t.Status != c.Status {
+			if t.Type != condition.Type || t.Status != condition.Status {
 				continue
 			}
-			if bad = true; !c.Since.IsZero() {
-				cause.Deadline = clock.Earliest(cause.Deadline, c.Since.Add(t.After))
+			if bad = true; !condition.Since.IsZero() {
+				cause.Deadline = clock.Earliest(cause.Deadline, clock.Latest(condition.Since, c.ObservedSince).Add(t.After))
 			}
 		}
 		if bad {

@@ -44,6 +44,10 @@ type Ledger struct {
 	Machines []*machine.Snapshot // all that count in a budget, of every pool
 	Budgets  []Budget
 
+	// Breakers halt disruptions of [KindRollout] while more than MaxUnhealthy machines are
+	// not available. Machines that are deleting, or still have time to join, are not counted.
+	Breakers []Breaker
+
 	// JoinTimeout is how long a machine that has not joined uses a slot under
 	// [Budget.CountNotJoined]. The default is [DefaultJoinTimeout].
 	JoinTimeout time.Duration
@@ -54,14 +58,14 @@ type Ledger struct {
 // Say a budget has 2 slots, and one machine is deleting. Of three wanted repairs,
 // the first starts and the other two are deferred.
 //
-// A disruption starts if every budget that applies to it has a free slot. It then
-// uses one in each. A machine may be wanted for several kinds. Each gets its own
+// A disruption starts if every budget that applies to it has a free slot, so the tightest
+// one wins. It then uses a slot in each. A machine may be wanted for several kinds. Each gets its own
 // answer, and the machine uses one slot only.
 //
 // Put the disruptions that you can carry out at once first. One that starts, and
 // then has to wait, keeps its slot from the others.
 //
-// It is an error if now is zero, a budget is invalid, or a machine's name is empty or
+// It is an error if now is zero, a budget or breaker is invalid, or a machine's name is empty or
 // repeated. It is also an error if a disruption has no kind, or its machine is not
 // among Machines. Disruptions of a nil machine are skipped.
 func (l Ledger) Admit(wanted []Disruption, now time.Time) (Admission, error) {
@@ -83,9 +87,13 @@ func (l Ledger) admit(wanted []Disruption, failed filters.Func, now time.Time) (
 	joinTimeout := cmp.Or(l.JoinTimeout, DefaultJoinTimeout)
 	hasFailed := filters.Or(failed, filters.AwaitingRepair, filters.HealthCheck(machine.Unhealthy), filters.OlderThan(joinTimeout, now))
 	isJoining := func(m *machine.Snapshot) bool { return !m.Joined && !hasFailed(m) }
+	isDown := func(m *machine.Snapshot) bool {
+		return !m.Deleting && !isJoining(m) && (!m.Available() || m.Unobservable)
+	}
 
-	budgets, err := byName("budget", l.Budgets, func(b Budget) (*slots, error) { return b.count(l.Machines, isJoining) })
-	if err != nil {
+	budgets, budgetErr := byName("budget", l.Budgets, func(b Budget) (*slots, error) { return b.count(l.Machines, isJoining, now) })
+	breakers, breakerErr := byName("breaker", l.Breakers, func(b Breaker) (*gauge, error) { return b.count(l.Machines, isDown) })
+	if err := cmp.Or(budgetErr, breakerErr); err != nil {
 		return Admission{}, err
 	}
 
@@ -95,7 +103,11 @@ func (l Ledger) admit(wanted []Disruption, failed filters.Func, now time.Time) (
 			continue
 		}
 		a.notOnlyRepairs = a.notOnlyRepairs || d.Kind != KindRepair
-		if deferral, deferred := firstRefusal(budgets, d); deferred {
+		deferral, deferred := firstRefusal(breakers, d)
+		if !deferred || d.Kind != KindRollout {
+			deferral, deferred = firstRefusal(budgets, d)
+		}
+		if deferred {
 			a.Deferred = append(a.Deferred, deferral)
 			continue
 		}
@@ -109,6 +121,7 @@ func (l Ledger) admit(wanted []Disruption, failed filters.Func, now time.Time) (
 	sortByMachine(a.Deferred)
 	for _, b := range budgets {
 		b.addRoom(a.Room)
+		a.RecheckAt = clock.Earliest(a.RecheckAt, b.changesAt)
 	}
 	if len(a.Deferred) > 0 && !now.IsZero() && slices.ContainsFunc(l.Budgets, func(b Budget) bool { return b.CountNotJoined }) {
 		for _, m := range filters.Select(l.Machines, isJoining) {

@@ -17,6 +17,8 @@ type Limit struct {
 	atLeastOne bool
 }
 
+const atLeastOneSuffix = " (at least 1)"
+
 // A Rounding says what becomes of a fraction of a machine.
 type Rounding uint8
 
@@ -110,7 +112,7 @@ func (l Limit) String() string {
 		s += "%"
 	}
 	if l.atLeastOne {
-		s += " (at least 1)"
+		s += atLeastOneSuffix
 	}
 	return s
 }

@@ -29,9 +29,9 @@ type Repairs struct {
 	// Peers is machines that have no verdict here, but count in the budgets.
 	Peers []*machine.Snapshot
 
-	// Now is the time of the verdicts. Without it, a machine that has not joined uses
-	// a slot under [Budget.CountNotJoined] until it is unhealthy. With it, that ends
-	// at [DefaultJoinTimeout] too.
+	// Now is the time of the verdicts. A budget with a [Window] needs it. Without it, a
+	// machine that has not joined uses a slot under [Budget.CountNotJoined] until it is
+	// unhealthy. With it, that also ends after [DefaultJoinTimeout].
 	Now time.Time
 }
 

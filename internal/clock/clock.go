@@ -3,6 +3,7 @@ package clock
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -13,6 +14,9 @@ func Earliest(a, b time.Time) time.Time {
 	}
 	return a
 }
+
+// Latest returns the latest of some moments, for which the zero time means not known.
+func Latest(moments ...time.Time) time.Time { return slices.MaxFunc(moments, time.Time.Compare) }
 
 // NotNegative returns an error that names the field if d is negative.
 func NotNegative(field string, d time.Duration) error {

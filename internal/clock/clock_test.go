@@ -22,3 +22,8 @@ func TestNotNegative(t *testing.T) {
 	assert.NoError(t, clock.NotNegative("Timeout", 0))
 	assert.EqualError(t, clock.NotNegative("Timeout", -1), "Timeout -1ns is negative")
 }
+
+func TestLatest(t *testing.T) {
+	early, late := time.Unix(1, 0), time.Unix(2, 0)
+	assert.Equal(t, late, clock.Latest(early, late, time.Time{}))
+}
