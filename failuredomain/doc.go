@@ -6,5 +6,5 @@
 //   - how even the spread is: [Layout.Counts], [Layout.Skew]
 //   - where there are too many: [Layout.Excess], [Layout.Fullest]
 //
-// Machines that are deleting are never counted.
+// Machines that are deleting are not counted, except against [Layout.Capacity].
 package failuredomain

@@ -44,7 +44,7 @@ func TestPlace(t *testing.T) {
 		says                    string
 	}{
 		{"a b", "", "", failuredomain.ReasonNoDomain, "gets no failure domain: none is declared."},
-		{"a a", "a a", "a", failuredomain.ReasonOnlyDomain, "goes to a: it is the only domain."},
+		{"a a", "a a", "a", failuredomain.ReasonOnlyDomain, "goes to a: it is the only domain to choose from."},
 		{"a b co co", "a b c", "c", failuredomain.ReasonFewestUpToDate, "goes to c: it has the fewest up-to-date machines."},
 		{"a bx bx c", "a b c", "b", failuredomain.ReasonFewestUpToDate, "goes to b"},
 		{"ao bo bo c", "a b c", "a", failuredomain.ReasonFewestMachines, "it has the fewest in all."},

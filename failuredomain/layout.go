@@ -2,7 +2,6 @@ package failuredomain
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/machinepolicy/machinepolicy/internal/tally"
@@ -23,6 +22,15 @@ type Layout struct {
 	// Seed breaks ties in placement. Use the cluster's name: a fleet then
 	// spreads evenly, yet each cluster always gets the same answer.
 	Seed string
+
+	// Capacity is the most machines that each domain takes, deleting ones included.
+	// Zero closes a domain, and a domain with no entry has no limit. With no domain
+	// declared, the entry for "" applies.
+	Capacity map[string]int
+
+	// Avoid is the domains to use only when no other has room.
+	// Like Capacity, it is no reason to move a machine that is there already.
+	Avoid []string
 }
 
 func (l Layout) count() *tally.Tally {
@@ -48,38 +56,6 @@ func (l Layout) Skew() int {
 		return 0
 	}
 	return slices.MinFunc(domains, fullestFirst).Machines - slices.MaxFunc(domains, fullestFirst).Machines
-}
-
-// Excess returns, for each domain that holds more than its share of replicas,
-// how many more.
-//
-// A declared domain's share is replicas divided by the number of domains, the
-// remainder going one each to the fullest, with ties broken by name. Any other
-// domain's share is zero. With no domain declared, nothing is in excess.
-// It is an error if replicas is negative.
-func (l Layout) Excess(replicas int) (map[string]int, error) {
-	if replicas < 0 {
-		return nil, fmt.Errorf("failuredomain: replicas %d is negative", replicas)
-	}
-	t, excess := l.count(), map[string]int{}
-	if !t.Declared {
-		return excess, nil
-	}
-	for _, m := range l.Owned {
-		if m != nil && !m.Deleting && t.Find(m.FailureDomain) < 0 {
-			excess[m.FailureDomain]++
-		}
-	}
-	for i, d := range slices.SortedFunc(slices.Values(t.Domains()), fullestFirst) {
-		share := replicas / len(t.Domains())
-		if i < replicas%len(t.Domains()) {
-			share++
-		}
-		if d.Machines > share {
-			excess[d.Name] = d.Machines - share
-		}
-	}
-	return excess, nil
 }
 
 // Fullest returns the domain to shrink: of those that hold a candidate, one

@@ -26,6 +26,6 @@
 // # Protecting machines
 //
 // To protect a machine absolutely, leave it out of the candidates. To make it
-// go late, give it a high [machine.Snapshot.Cost]. [Policy.Misplaced] names it
-// all the same, since it only describes the layout.
+// go late, give it a high [machine.Snapshot.Cost]. [Policy.Misplaced] names a
+// machine that is no candidate only if no other in its domain would do.
 package selection

@@ -23,6 +23,10 @@ type Pool struct {
 	// Domains is the declared failure domains, if any.
 	// Blank and repeated entries are ignored.
 	Domains []string
+
+	// Only [Policy.Misplaced] reads these two. They are as in [failuredomain.Layout].
+	Capacity map[string]int
+	Avoid    []string
 }
 
 // Eligible returns the usual candidates, in their order, as a new slice: the

@@ -3,7 +3,6 @@ package selection
 import (
 	"fmt"
 
-	"github.com/machinepolicy/machinepolicy/failuredomain"
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/roster"
 	"github.com/machinepolicy/machinepolicy/internal/tally"
@@ -68,31 +67,6 @@ func (p Policy) ScaleDown(pool Pool, replicas int) ([]*machine.Snapshot, error) 
 	}
 	surplus := len(owned) - filters.Count(pool.Owned, filters.Deleting) - replicas
 	return machinesOf(p.order.pick(pool, staying, surplus)), nil
-}
-
-// Misplaced returns the machines that must move for replicas to be spread
-// evenly, in policy order. Mark them outdated at each reconcile, without storing
-// the mark, and a rollout rebalances the pool and then settles.
-//
-// It considers the owned machines that are not deleting, awaiting repair or
-// outdated, whatever the candidates are, and names those outside the declared
-// domains or beyond their domain's share; see [failuredomain.Layout.Excess].
-// With no domain declared it names none. Errors are as for [Policy.ScaleDown].
-func (p Policy) Misplaced(pool Pool, replicas int) ([]*machine.Snapshot, error) {
-	if _, err := pool.validate(replicas); err != nil {
-		return nil, err
-	}
-	pool.Candidates = filters.Select(pool.Owned, filters.Not(filters.Or(filters.Deleting, filters.AwaitingRepair, filters.Outdated)))
-	excess, err := failuredomain.Layout{Owned: pool.Candidates, Domains: pool.Domains}.Excess(replicas)
-	if len(excess) == 0 {
-		return nil, err
-	}
-	pool.Candidates = filters.Select(p.Victims(pool, len(pool.Candidates)), func(m *machine.Snapshot) bool {
-		excess[m.FailureDomain]--
-		return excess[m.FailureDomain] >= 0
-	})
-	// Ranked again, because the machines that stay must not be counted as gone.
-	return p.Victims(pool, len(pool.Candidates)), nil
 }
 
 func (pool Pool) validate(replicas int) (map[string]*machine.Snapshot, error) {

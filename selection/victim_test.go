@@ -148,6 +148,20 @@ func TestMisplaced(t *testing.T) {
 	}
 }
 
+func TestMisplacedNeedsRoomAndSparesTheProtected(t *testing.T) {
+	a1, a2, a3 := healthy("a1", "a", 3), healthy("a2", "a", 2), healthy("a3", "a", 1)
+	misplaced := func(pool selection.Pool) []string {
+		pool.Owned, pool.Domains = []snapshot{a1, a2, a3}, []string{"a", "b", "c"}
+		got, err := selection.ControlPlane().Misplaced(pool, 3)
+		require.NoError(t, err)
+		return names(got)
+	}
+	assert.Equal(t, []string{"a2", "a3"}, misplaced(selection.Pool{Candidates: []snapshot{a2, a3, nil}}))
+	assert.Equal(t, []string{"a1", "a3"}, misplaced(selection.Pool{Candidates: []snapshot{a3}}), "no other would do")
+	assert.Equal(t, []string{"a1"}, misplaced(selection.Pool{Avoid: []string{"b"}}))
+	assert.Empty(t, misplaced(selection.Pool{Avoid: []string{"b"}, Capacity: map[string]int{"c": 0}}))
+}
+
 // Work is counted in comparisons, which unlike time is exact.
 func TestLargePoolsAreNotQuadratic(t *testing.T) {
 	const n = 100_000

@@ -11,7 +11,8 @@ import (
 // Outside is the [Tally.Weight] of a domain that is not declared.
 const Outside = math.MaxInt
 
-const few = 16
+// Few is how many domains are counted without allocating.
+const Few = 16
 
 // A Domain holds the counts of one failure domain. Deleting machines are in neither.
 type Domain struct {
@@ -25,11 +26,11 @@ type Domain struct {
 type Tally struct {
 	Declared bool
 
-	// Up to few domains are held here. Their names mostly differ in the last byte,
+	// Up to Few domains are held here. Their names mostly differ in the last byte,
 	// so a guess from that byte finds most with one comparison.
 	n       int
-	inPlace [few]Domain
-	guesses [2 * few]uint8 // an index of inPlace, plus one
+	inPlace [Few]Domain
+	guesses [2 * Few]uint8 // an index of inPlace, plus one
 
 	// With more, all move here.
 	spilled []Domain
@@ -39,7 +40,7 @@ type Tally struct {
 // Count fills an empty tally. Blank and repeated entries of declared are ignored.
 func (t *Tally) Count(machines []*machine.Snapshot, declared []string) {
 	for _, name := range declared {
-		if name != "" && (t.guesses[slot(name)] == 0 && t.n < few || t.Find(name) < 0) {
+		if name != "" && (t.guesses[slot(name)] == 0 && t.n < Few || t.Find(name) < 0) {
 			t.add(name)
 		}
 	}
@@ -71,7 +72,7 @@ func (t *Tally) Domains() []Domain {
 
 // Guess returns the named domain if it is quick to find. It is small enough to be inlined.
 func (t *Tally) Guess(name string) *Domain {
-	if i := t.guesses[slot(name)] - 1; i < few && t.inPlace[i].Name == name {
+	if i := t.guesses[slot(name)] - 1; i < Few && t.inPlace[i].Name == name {
 		return &t.inPlace[i]
 	}
 	return nil
@@ -81,7 +82,7 @@ func slot(name string) byte {
 	if name == "" {
 		return 0
 	}
-	return name[len(name)-1] % (2 * few)
+	return name[len(name)-1] % (2 * Few)
 }
 
 // Find returns the index of the named domain in [Tally.Domains], or -1.
@@ -125,7 +126,7 @@ func (t *Tally) findOrAdd(name string) *Domain {
 }
 
 func (t *Tally) add(name string) {
-	if t.n < few {
+	if t.n < Few {
 		t.inPlace[t.n].Name = name
 		t.n++
 		t.guesses[slot(name)] = uint8(t.n)

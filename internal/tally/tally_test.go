@@ -14,13 +14,13 @@ import (
 // The domains number from none to well past the buffer.
 func TestCountEqualsNaiveCount(t *testing.T) {
 	names := []string{""}
-	for i := range 3 * few {
+	for i := range 3 * Few {
 		names = append(names, "d"+strconv.Itoa(i))
 	}
 	domain := rapid.SampledFrom(names)
 	rapid.Check(t, func(t *rapid.T) {
 		draw := func(label string) []string {
-			n := rapid.SampledFrom([]int{0, 3, few + 4, 5 * few}).Draw(t, label)
+			n := rapid.SampledFrom([]int{0, 3, Few + 4, 5 * Few}).Draw(t, label)
 			return rapid.SliceOfN(domain, n, n).Draw(t, label)
 		}
 		declared, machines := draw("declared"), []*machine.Snapshot{nil}
@@ -57,7 +57,7 @@ func TestCountEqualsNaiveCount(t *testing.T) {
 
 func TestRepeatsAreIgnoredPastTheBuffer(t *testing.T) {
 	var names []string
-	for i := range few + 2 {
+	for i := range Few + 2 {
 		names = append(names, "d"+strconv.Itoa(i))
 	}
 	var got Tally
