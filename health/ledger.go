@@ -123,7 +123,9 @@ func (l Ledger) admit(wanted []Disruption, failed filters.Func, now time.Time) (
 		b.addRoom(a.Room)
 		a.RecheckAt = clock.Earliest(a.RecheckAt, b.changesAt)
 	}
-	if len(a.Deferred) > 0 && !now.IsZero() && slices.ContainsFunc(l.Budgets, func(b Budget) bool { return b.CountNotJoined }) {
+	// A machine that runs out of time to join frees its slot, and begins to count in a breaker.
+	freesSlots := len(a.Deferred) > 0 && slices.ContainsFunc(l.Budgets, func(b Budget) bool { return b.CountNotJoined })
+	if !now.IsZero() && (freesSlots || len(breakers) > 0) {
 		for _, m := range filters.Select(l.Machines, isJoining) {
 			if !m.Created.IsZero() {
 				a.RecheckAt = clock.Earliest(a.RecheckAt, m.Created.Add(joinTimeout))

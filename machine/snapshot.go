@@ -38,6 +38,8 @@ type Snapshot struct {
 	// It is zero if that is not known.
 	Since time.Time
 
+	DeletingSince time.Time // when its deletion began, if known
+
 	Name        string // required, and unique within a call
 	NodeName    string // matches the machine to its etcd member
 	Version     string

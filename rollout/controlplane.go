@@ -18,6 +18,15 @@ type ControlPlane struct {
 	Domains  []string // the declared failure domains, if any
 	Seed     string   // breaks ties in placement; use the cluster's name
 
+	// Capacity and Avoid are as in [failuredomain.Layout]. Setbacks is the last
+	// [Step.Setbacks]. All three steer new machines, and move none that exists.
+	Capacity map[string]int
+	Avoid    []string
+	Setbacks Setbacks
+
+	// CannotCreate, unless blank, says why no machine can be created now.
+	CannotCreate string
+
 	// Policy orders deletions. The default is [selection.ControlPlane].
 	Policy selection.Policy
 
@@ -41,6 +50,18 @@ type ControlPlane struct {
 	// Grace is how long a machine may fail before it is taken for broken, counted from
 	// [machine.Snapshot.Since]. The default is five minutes.
 	Grace time.Duration
+
+	// MinReady is how long an up-to-date machine must have worked before it counts.
+	// That starts at [machine.Snapshot.Since], or at its creation if that is later.
+	MinReady time.Duration
+
+	// DeletionTimeout is how long a deletion may take before the plan is blocked by it,
+	// counted from [machine.Snapshot.DeletingSince]. The default is one hour.
+	DeletionTimeout time.Duration
+
+	// Budgets limit repairs, rollouts and scale-downs. One machine goes at a time
+	// anyway, so they serve as freezes and maintenance windows.
+	Budgets []health.Budget
 
 	// RetryLimits apply to repairs. LastAttempt is the latest [Step.Attempt]. History
 	// holds, by machine name, the attempt that was the latest when the machine was created.
@@ -86,9 +107,9 @@ type ControlPlane struct {
 // Each rule that deletes takes the first machine, in policy order, that no guard keeps.
 //
 // A machine is joining while it is younger than the join timeout, and is not yet sound
-// or not yet a voter. One that awaits repair is not joining. Creating is safe if no
-// machine is joining and [health.Quorum.MayAdd] allows it. Going above Replicas also
-// needs every up-to-date machine to be well.
+// or not yet a voter. One that awaits repair is not joining. Creating is safe if there
+// is room, no machine is joining and [health.Quorum.MayAdd] allows it. Going above Replicas
+// also needs every up-to-date machine to be well, and the budgets to allow the replacement.
 //
 // # The guards
 //
@@ -98,7 +119,9 @@ type ControlPlane struct {
 //   - It is serving, and another machine has a lower [machine.Grade] or has no vote.
 //   - It is needed. Say Replicas is 3, and m1 is a live voter. It may go if three others
 //     are live voters. It may also go if two are, and a replacement could be added next.
-//     With external etcd, read "serving" for "live voter". Restarting machines do not count.
+//     With external etcd, read "serving" for "live voter". Machines that are restarting,
+//     or have not worked for MinReady, do not count.
+//   - A budget defers its deletion.
 //   - It awaits repair, and the retry limits refuse that. They start afresh for a
 //     machine that is outdated.
 //
@@ -115,8 +138,9 @@ type ControlPlane struct {
 // member list and no joined machine, a machine may go if it awaits repair. So may the
 // only machine, if it is outdated and past the join timeout.
 //
-// It is an error if a count or a duration is negative, or if [health.ControlPlane.Quorum]
-// or [health.RetryLimits.MayRepair] returns one.
+// It is an error if a count, a capacity or a duration is negative, or a setback has no time.
+// So is any error of [health.ControlPlane.Quorum], [health.RetryLimits.MayRepair] or
+// [health.Ledger.Admit].
 func (c ControlPlane) Next(now time.Time) (Step, error) {
 	s, err := c.survey(now)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
-	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
@@ -31,13 +30,15 @@ func (s *survey) guard(m *machine.Snapshot) Reason {
 		return ReasonEtcdMembership // or each replacement would cost etcd a voter
 	case !s.quorum.MayRemove(m.Name).Allowed:
 		return ReasonQuorum
-	case serving && len(s.Owned) < s.Replicas, s.isNeeded(m):
+	case s.need(m) != "":
+		return s.need(m)
+	case serving && len(s.Owned) < s.Replicas:
 		return ReasonNeeded
 	case awaitsRepair, grade != machine.Sound && s.isSpare(m):
 		return ""
 	case m.Outdated && m.Joined && len(s.broken) > 0:
 		return ReasonBrokenMachine
-	case !m.Joined && slices.Contains(s.young, m):
+	case !m.Joined && s.isYoung(m):
 		return ReasonJoining
 	case grade != machine.Sound && s.now.Before(s.graceEnds(m)):
 		return ReasonGrace
@@ -48,32 +49,41 @@ func (s *survey) guard(m *machine.Snapshot) Reason {
 // isSpare reports whether the control plane is whole without m. Were none of the others
 // sound, a blip on the only machine that really works would be enough to lose it.
 func (s *survey) isSpare(m *machine.Snapshot) bool {
-	return s.othersThat(s.serves, m) >= s.Replicas && s.othersThat(filters.Sound(s.Topology), m) > 0
+	return s.besides(m, s.serves) >= s.Replicas && s.besides(m, s.isSound) > 0
 }
 
-func (s *survey) isNeeded(m *machine.Snapshot) bool {
+// need returns why the control plane cannot do without m, or "" if it can.
+func (s *survey) need(m *machine.Snapshot) Reason {
 	if !s.carriesWeight(m) {
-		return false
+		return ""
 	}
-	others := s.othersThat(s.carriesWeight, m)
-	// With more than Replicas machines, the step after this one would not be a create.
-	replaceable := len(s.Owned) <= s.Replicas && s.quorum.MayAdd().Allowed
-	return others < s.Replicas-1 || others == s.Replicas-1 && !replaceable
+	switch others := s.besides(m, s.carriesWeight); {
+	case others >= s.Replicas:
+		return ""
+	case slices.ContainsFunc(s.warming, func(o *machine.Snapshot) bool { return o != m }):
+		return ReasonWarmingUp
+	case others < s.Replicas-1, !s.quorum.MayAdd().Allowed:
+		return ReasonNeeded
+	case len(s.Owned) > s.Replicas:
+		return ReasonNeeded // the step after this one would not be a create
+	}
+	if v := s.room.vacancy(s.Owned); v.free == 0 && !v.reused[m.FailureDomain] {
+		return s.room.lack().Reason
+	}
+	return ""
 }
 
-// carriesWeight reports whether m is a live voter or, with external etcd, serving.
-func (s *survey) carriesWeight(m *machine.Snapshot) bool {
-	if s.Topology == machine.ExternalEtcd {
-		return s.serves(m)
+// besides counts the machines, other than m, that match and can be relied on. It stops at
+// the most that any guard asks for.
+func (s *survey) besides(m *machine.Snapshot, match filters.Func) (n int) {
+	for _, o := range s.Owned {
+		if o != m && match(o) && !state.Restarting(o) && !s.isWarming(o) {
+			if n++; n > s.Replicas {
+				break
+			}
+		}
 	}
-	return m.Etcd == machine.Healthy && s.quorum.IsVoter(m.Name)
-}
-
-func (s *survey) serves(m *machine.Snapshot) bool { return m.Grade(s.Topology) >= machine.Serving }
-
-// othersThat counts the machines, other than m, that match and are not restarting.
-func (s *survey) othersThat(match filters.Func, m *machine.Snapshot) int {
-	return filters.Count(s.Owned, func(o *machine.Snapshot) bool { return o != m && !state.Restarting(o) && match(o) })
+	return n
 }
 
 // graceEnds is zero for a failure whose start is not known.
@@ -82,17 +92,4 @@ func (s *survey) graceEnds(m *machine.Snapshot) time.Time {
 		return time.Time{}
 	}
 	return m.Since.Add(s.Grace)
-}
-
-// isRationed reports whether a limit on how often machines go keeps m for now.
-func (s *survey) isRationed(m *machine.Snapshot) bool { return s.ration(m) != "" }
-
-func (s *survey) ration(m *machine.Snapshot) Reason {
-	switch s.retries[m].Reason {
-	case health.ReasonRetryLimit:
-		return ReasonRetryLimit
-	case health.ReasonRetryPeriod:
-		return ReasonRetryPeriod
-	}
-	return ""
 }

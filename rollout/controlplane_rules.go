@@ -2,7 +2,7 @@ package rollout
 
 import (
 	"github.com/machinepolicy/machinepolicy/filters"
-	"github.com/machinepolicy/machinepolicy/internal/state"
+	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/selection"
 )
@@ -14,6 +14,7 @@ func (s *survey) step() Step {
 	if !halted {
 		step = s.move()
 	}
+	step.Setbacks = s.room.setbacks.after(step, s.now)
 	step.detail.size, step.detail.replicas = len(s.Owned), s.Replicas
 	step.detail.controlPlane, step.detail.topology, step.detail.needsVote = true, s.Topology, len(s.voteless) > 0
 	return step
@@ -28,7 +29,7 @@ func (s *survey) halt() (_ Step, halted bool) {
 		return unowned, true
 	}
 	if deleting := s.where(filters.Deleting); len(deleting) > 0 {
-		return about(Wait, ReasonDeleting, deleting), true
+		return waitForDeletion(deleting, s.DeletionTimeout, s.now), true
 	}
 	if unseen := s.where(filters.Unobservable); len(unseen) > 0 {
 		return about(Blocked, ReasonUnobservable, unseen), true
@@ -48,6 +49,9 @@ func (s *survey) halt() (_ Step, halted bool) {
 
 func (s *survey) move() Step {
 	if len(s.Owned) == 0 && s.Replicas > 0 && !s.hasMemberList { // rule 2
+		if !s.hasRoom() {
+			return s.room.lack()
+		}
 		return s.create()
 	}
 	if due := s.removable(s.awaiting); len(due) > 0 { // rule 3
@@ -81,8 +85,10 @@ func (s *survey) eligible() []*machine.Snapshot {
 	return s.where(func(m *machine.Snapshot) bool { return len(s.outdated) == 0 || s.isOutdated(m) || m.DeleteRequested })
 }
 
+func (s *survey) hasRoom() bool { return s.room.vacancy(s.Owned).free > 0 }
+
 func (s *survey) mayCreate() bool {
-	if len(s.joining) > 0 || !s.quorum.MayAdd().Allowed {
+	if len(s.joining) > 0 || !s.hasRoom() || !s.quorum.MayAdd().Allowed {
 		return false
 	}
 	if len(s.Owned) < s.Replicas {
@@ -99,16 +105,17 @@ func (s *survey) create() Step {
 	} else if len(s.Owned) >= s.Replicas {
 		step = about(Create, ReasonReplacement, s.outdated)
 	}
-	step.Domains = []string{layout(s.Owned, s.isOutdated, s.Domains, s.Seed).Place().Domain}
+	step.Domains, _ = s.room.place(s.Owned, s.isOutdated, 1) // the survey has checked what could fail
 	return step
 }
 
 func (s *survey) delete(policy selection.Policy, candidates []*machine.Snapshot) Step {
 	m := policy.Victim(selection.Pool{Owned: s.Owned, Candidates: candidates, Domains: s.Domains})
 	step := Step{Action: Delete, Reason: ReasonScaleDown, Machines: []*machine.Snapshot{m}, Successor: s.quorum.Successor(m.Name)}
-	if state.AwaitsRepair(m) {
+	switch s.kindOf(m) {
+	case health.KindRepair:
 		step.Reason, step.Repair, step.Attempt = ReasonRepair, true, s.attemptOn(m)
-	} else if m.Outdated {
+	case health.KindRollout:
 		step.Reason = ReasonOutdated
 	}
 	return step

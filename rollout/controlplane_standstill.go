@@ -12,17 +12,25 @@ import (
 
 // standstill is rule 7 of [ControlPlane.Next]: it says why no machine can be created or deleted.
 func (s *survey) standstill() Step {
-	rationed, inGrace := s.where(s.isRationed), s.keptBy(ReasonGrace, s.candidates())
+	keptBy := func(guard Reason) []*machine.Snapshot {
+		return s.keptBy(guard, slices.Concat(s.awaiting, s.candidates()))
+	}
+	outOfRetries := slices.Concat(keptBy(ReasonRetryPeriod), keptBy(ReasonRetryLimit))
+	rolloutOrResize := len(s.Owned) != s.Replicas || slices.ContainsFunc(s.Owned, filters.Outdated)
 	switch {
-	case len(s.joining) > 0, len(s.young) > 0 && len(rationed) == 0:
+	case len(s.joining) > 0, len(s.young) > 0 && len(outOfRetries) == 0:
 		return about(Wait, ReasonJoining, s.young)
-	case len(inGrace) > 0:
-		return about(Wait, ReasonGrace, inGrace)
-	case len(s.keptBy(ReasonRetryPeriod, rationed)) > 0:
-		return about(Wait, ReasonRetryPeriod, s.keptBy(ReasonRetryPeriod, rationed))
-	case len(rationed) > 0:
-		return about(Blocked, ReasonRetryLimit, rationed)
-	case len(s.Owned) != s.Replicas || len(s.outdated) > 0 || len(s.awaiting) > 0:
+	case len(keptBy(ReasonGrace)) > 0:
+		return about(Wait, ReasonGrace, keptBy(ReasonGrace))
+	case len(keptBy(ReasonWarmingUp)) > 0:
+		return about(Wait, ReasonWarmingUp, s.warming)
+	case len(keptBy(ReasonRetryPeriod)) > 0:
+		return about(Wait, ReasonRetryPeriod, keptBy(ReasonRetryPeriod))
+	case len(outOfRetries) > 0:
+		return about(Blocked, ReasonRetryLimit, outOfRetries)
+	case len(s.deferred) > 0 && !s.isDown():
+		return deferredBy(s.deferred, !rolloutOrResize)
+	case rolloutOrResize || len(s.awaiting) > 0:
 		return s.blocked()
 	case len(s.unsound) == 0 && !s.membersMatch():
 		step := about(None, ReasonDegraded, s.voteless)
@@ -32,18 +40,25 @@ func (s *survey) standstill() Step {
 	return atRest(s.unsound)
 }
 
+// isDown reports whether the control plane has a worse problem than any budget.
+func (s *survey) isDown() bool {
+	reason := s.quorum.MayAdd().Reason
+	return reason == health.ReasonNothingServing || reason == health.ReasonQuorumLost
+}
+
 func (s *survey) keptBy(guard Reason, machines []*machine.Snapshot) []*machine.Snapshot {
 	return filters.Select(machines, func(m *machine.Snapshot) bool { return s.guard(m) == guard })
 }
 
 // withDeadlines adds the first time at which a guard would fall by itself.
 func (s *survey) withDeadlines(step Step) Step {
-	step.RecheckAt = clock.Earliest(step.RecheckAt, firstJoinDeadline(s.young, s.JoinTimeout))
+	step.RecheckAt = clock.Earliest(s.budgetsChangeAt, firstJoinDeadline(s.young, s.JoinTimeout))
 	for _, retry := range s.retries {
 		step.RecheckAt = clock.Earliest(step.RecheckAt, retry.RecheckAt)
 	}
-	for _, m := range s.keptBy(ReasonGrace, s.candidates()) {
-		step.RecheckAt = clock.Earliest(step.RecheckAt, s.graceEnds(m))
+	step.RecheckAt = clock.Earliest(step.RecheckAt, earliest(s.keptBy(ReasonGrace, s.candidates()), s.graceEnds))
+	if len(s.warming) > 0 && len(s.due()) > 0 {
+		step.RecheckAt = clock.Earliest(step.RecheckAt, earliest(s.warming, warmUp(s.MinReady).ends))
 	}
 	return step
 }
@@ -71,6 +86,10 @@ func (s *survey) blocked() Step {
 	broken := filters.Select(s.broken, func(m *machine.Snapshot) bool { return keepsOldAlive || s.quorum.MayRemove(m.Name).Allowed })
 	if len(broken) > 0 {
 		return about(Blocked, ReasonBrokenMachine, broken)
+	}
+
+	if lack := s.room.lack(); add.Allowed && !s.hasRoom() && (len(s.Owned) < s.target || len(s.keptBy(lack.Reason, s.due())) > 0) {
+		return lack
 	}
 
 	ruling := add

@@ -67,10 +67,6 @@ func TestWorkersInDoubt(t *testing.T) {
 
 func TestControlPlanesInDoubt(t *testing.T) {
 	const old = "m2 outdated; m3 outdated; "
-	with := func(c controlPlane, change func(*controlPlane)) controlPlane {
-		change(&c)
-		return c
-	}
 	alarmed := with(listed("m1 m2 m3"), func(c *controlPlane) { c.Members[1].Alarm = "NOSPACE" })
 	requireMembers := func(c *controlPlane) { c.RequireMembers = true }
 	runControlPlane(t, []controlPlaneCase{

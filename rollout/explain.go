@@ -52,7 +52,7 @@ func (c ControlPlane) Explain(now time.Time) (Explanation, error) {
 	}
 	step := s.step()
 	_, halted := s.halt()
-	due := among(s.awaiting, s.outdated, s.candidates())
+	due := among(s.due())
 	return explain(step, s.Policy, selection.Pool{Owned: s.Owned, Domains: s.Domains}, func(m *machine.Snapshot) Rank {
 		switch guard := s.guard(m); {
 		case !due(m):
@@ -62,6 +62,8 @@ func (c ControlPlane) Explain(now time.Time) (Explanation, error) {
 		case guard == ReasonQuorum:
 			ruling := s.quorum.MayRemove(m.Name)
 			return Rank{Reason: guard, ruling: &ruling}
+		case guard == ReasonBudgetFull, guard == ReasonWindow:
+			return Rank{Reason: guard, deferral: s.deferralOf(m)}
 		case guard != "":
 			return Rank{Reason: guard}
 		case step.Action == Delete:
@@ -84,6 +86,7 @@ func (w Workers) Explain(now time.Time) (Explanation, error) {
 	due, isRepair := among(f.awaiting, f.outdated), among(f.repairs)
 	counted := without(f.counted(), step.Machines)
 	isCounted := among(counted)
+	inOtherDomain := among(f.inOtherDomains)
 	deferrals := map[*machine.Snapshot]*health.Deferral{}
 	for i, d := range f.deferred {
 		deferrals[d.Machine] = cmp.Or(deferrals[d.Machine], &f.deferred[i])
@@ -104,9 +107,17 @@ func (w Workers) Explain(now time.Time) (Explanation, error) {
 		case m.Unobservable && (m.Outdated || state.AwaitsRepair(m) || m.DeleteRequested):
 			return Rank{Reason: ReasonUnobservable}
 		case deferrals[m] != nil && !isRepair(m):
-			return Rank{Reason: ReasonBudgetFull, deferral: deferrals[m]}
+			return Rank{Reason: reasonOf(*deferrals[m]), deferral: deferrals[m]}
+		case inOtherDomain(m) && !isRepair(m):
+			return Rank{Reason: ReasonOtherDomain}
 		}
-		return Rank{Reason: cmp.Or(spare.guard(m), ReasonNotFirst)}
+		if guard := spare.guard(m); guard != "" {
+			return Rank{Reason: guard}
+		}
+		if step.Action != Create && step.Action != Delete && len(f.deferred) > 0 {
+			return Rank{Reason: reasonOf(f.deferred[0]), deferral: &f.deferred[0]} // it waits behind a scale-down
+		}
+		return Rank{Reason: ReasonNotFirst}
 	}), nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/internal/sketch"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
@@ -73,6 +74,9 @@ func TestEveryMachineHasAReason(t *testing.T) {
 		{rolling(1, 0, 0), "m1; m2; m3 node-down awaiting", "m3:Repair>Unhealthy m1:NotFirst>Oldest m2:NotFirst"},
 		{budgeted(rolling(1, 0, 0), 0, ""), "m1 awaiting", "m1:BudgetFull"},
 		{rolling(1, 1, 0), "m1 awaiting", "m1:Needed"},
+		{workers{Replicas: 2, OneDomainAtATime: true}, "a1 in=a outdated; b1 in=b outdated", "a1:Outdated>Oldest b1:OtherDomain"},
+		{workers{Replicas: 1, CannotCreate: "no"}, "m1 outdated", "m1:CannotCreate"},
+		{workers{Replicas: 1, Budgets: freeze(health.KindScaleDown)}, "m1; m2", "m1:Window>Oldest m2:Window"},
 		{workers{Deleting: true}, "m1", "m1:OwnerDeleting"},
 	} {
 		var got []string

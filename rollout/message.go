@@ -19,6 +19,9 @@ func (s Step) String() string {
 	case Delete:
 		return s.deletion()
 	case Wait:
+		if s.Reason == ReasonWindow {
+			return s.detail.deferral.String()
+		}
 		return "Waiting for " + s.awaited(subjects) + "."
 	case Blocked:
 		return s.blockage(subjects)
@@ -61,6 +64,8 @@ func (s Step) awaited(subjects string) string {
 		return "the in-place update of " + phrase.List(s.Subjects, phrase.Machine) + " to finish"
 	case s.Reason == ReasonRepairing:
 		return "the in-place repair of " + phrase.List(s.Subjects, phrase.Machine) + " to finish"
+	case s.Reason == ReasonWarmingUp:
+		return subjects + " to have worked for long enough, until " + phrase.Time(s.RecheckAt)
 	case s.Reason == ReasonGrace:
 		return subjects + " to recover, until " + phrase.Time(s.RecheckAt)
 	case s.Reason == ReasonRetryPeriod:
@@ -93,7 +98,13 @@ func (s Step) blockage(subjects string) string {
 		return "Blocked by " + subjects + ", which the control plane does not own."
 	case ReasonProtected:
 		return "Blocked by the protection on " + subjects + "."
-	case ReasonBudgetFull:
+	case ReasonNoRoom:
+		return "Blocked because no failure domain has room for another machine."
+	case ReasonCannotCreate:
+		return "Blocked because no machine can be created: " + phrase.Text(strings.TrimSuffix(s.detail.cause, ".")) + "."
+	case ReasonDeletionStuck:
+		return "Blocked because the deletion of " + phrase.List(s.Subjects, phrase.Machine) + " is taking too long."
+	case ReasonBudgetFull, ReasonBreakerTripped:
 		return s.detail.deferral.String()
 	}
 	switch {

@@ -3,16 +3,13 @@ package rollout
 import (
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/machinepolicy/machinepolicy/failuredomain"
-	"github.com/machinepolicy/machinepolicy/filters"
-	"github.com/machinepolicy/machinepolicy/internal/clock"
+	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/internal/roster"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// This file holds what the control-plane and worker rules share.
+// This file holds the steps that control planes and workers share.
 
 func validateReplicas(replicas int) error {
 	if replicas < 0 {
@@ -41,29 +38,27 @@ func atRest(unwell []*machine.Snapshot) Step {
 	return Step{Reason: ReasonSettled}
 }
 
-func waitForRestart(machines []*machine.Snapshot) Step {
-	if updating := filters.Select(machines, filters.Updating); len(updating) > 0 {
-		return about(Wait, ReasonUpdating, updating)
+// deferredBy returns the step of a pool that budgets or breakers hold still. The first deferral speaks for all.
+func deferredBy(deferred []health.Deferral, onlyRepairsAreLeft bool) Step {
+	var subjects []*machine.Snapshot
+	for _, d := range deferred {
+		subjects = append(subjects, d.Machine)
 	}
-	return about(Wait, ReasonRepairing, machines)
+	step := about(Blocked, reasonOf(deferred[0]), subjects)
+	if step.detail.deferral = deferred[0]; step.Reason == ReasonWindow {
+		step.Action = Wait
+	} else if onlyRepairsAreLeft {
+		step.Action, step.Reason = None, ReasonRepairDeferred
+	}
+	return step
 }
 
-// firstJoinDeadline returns when the first of the machines runs out of time to join.
-func firstJoinDeadline(machines []*machine.Snapshot, joinTimeout time.Duration) (first time.Time) {
-	for _, m := range machines {
-		first = clock.Earliest(first, m.Created.Add(joinTimeout))
+func reasonOf(d health.Deferral) Reason {
+	switch {
+	case d.Reason == health.ReasonBreakerTripped:
+		return ReasonBreakerTripped
+	case d.Until.IsZero():
+		return ReasonBudgetFull
 	}
-	return first
-}
-
-// layout is where new machines are placed, with those to be replaced marked outdated on a copy.
-func layout(owned []*machine.Snapshot, replaced filters.Func, domains []string, seed string) failuredomain.Layout {
-	view := slices.Clone(owned)
-	for i, m := range view {
-		if m != nil && !m.Outdated && replaced(m) {
-			marked := *m
-			marked.Outdated, view[i] = true, &marked
-		}
-	}
-	return failuredomain.Layout{Owned: view, Domains: domains, Seed: seed}
+	return ReasonWindow
 }

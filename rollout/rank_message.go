@@ -40,6 +40,11 @@ var whyItStays = map[Reason]string{
 	ReasonNoMemberList:   "etcd's member list is missing",
 	ReasonUnownedMachine: "the control plane has a machine that it does not own",
 	ReasonProtected:      "it is protected",
+	ReasonWarmingUp:      "a new machine has not worked for long enough",
+	ReasonNoRoom:         "there would be no room for its replacement",
+	ReasonCannotCreate:   "its replacement cannot be created now",
+	ReasonDeletionStuck:  "the deletion of another machine is stuck",
+	ReasonOtherDomain:    "the rollout is busy with another failure domain",
 	ReasonPaused:         "its owner is paused",
 	ReasonOwnerDeleting:  "its owner is being deleted",
 }

@@ -26,6 +26,8 @@ const (
 	ReasonJoining     Reason = "Joining"
 	ReasonGrace       Reason = "Grace" // a failure is so recent that it may pass
 	ReasonRetryPeriod Reason = "RetryPeriod"
+	ReasonWarmingUp   Reason = "WarmingUp" // a new machine has not worked for MinReady
+	ReasonWindow      Reason = "Window"    // a budget defers a deletion until its window ends
 )
 
 // The reasons to be [Blocked]. [Step.Remedy] says what frees each.
@@ -43,6 +45,10 @@ const (
 	ReasonUnownedMachine   Reason = "UnownedMachine"   // a control-plane machine is not the owner's
 	ReasonProtected        Reason = "Protected"        // a worker that must go may not
 	ReasonBudgetFull       Reason = "BudgetFull"       // a budget defers a deletion that the pool needs to move on
+	ReasonBreakerTripped   Reason = "BreakerTripped"   // too many workers are down for a rollout
+	ReasonNoRoom           Reason = "NoRoom"           // no failure domain has room for a machine
+	ReasonCannotCreate     Reason = "CannotCreate"     // the caller says that no machine can be created
+	ReasonDeletionStuck    Reason = "DeletionStuck"    // a deletion has taken too long
 )
 
 // The reasons to do [None].
@@ -56,8 +62,9 @@ const (
 
 // The reasons that only a [Rank] has. It may also have any reason above, except one to create.
 const (
-	ReasonNotDue   Reason = "NotDue"   // nothing calls for the machine's deletion
-	ReasonNotFirst Reason = "NotFirst" // it could go, but another step comes first
-	ReasonNeeded   Reason = "Needed"   // the pool cannot spare it until a replacement works
-	ReasonQuorum   Reason = "Quorum"   // [health.Quorum.MayRemove] refuses it
+	ReasonNotDue      Reason = "NotDue"      // nothing calls for the machine's deletion
+	ReasonNotFirst    Reason = "NotFirst"    // it could go, but another step comes first
+	ReasonNeeded      Reason = "Needed"      // the pool cannot spare it until a replacement works
+	ReasonQuorum      Reason = "Quorum"      // [health.Quorum.MayRemove] refuses it
+	ReasonOtherDomain Reason = "OtherDomain" // the rollout is busy with another failure domain
 )

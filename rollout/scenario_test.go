@@ -109,3 +109,8 @@ func runWorkers(t *testing.T, cases []workersCase) {
 }
 
 func ago(d time.Duration) time.Time { return now.Add(-d) }
+
+func with[P planner](plan P, change func(*P)) P {
+	change(&plan)
+	return plan
+}

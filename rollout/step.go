@@ -64,6 +64,9 @@ type Step struct {
 	// to if the victim has it. It is nil if there is none.
 	Successor *machine.Snapshot
 
+	// Setbacks is the record to store, and to pass to the next plan. Every step has it.
+	Setbacks Setbacks
+
 	// Subjects is the machines, by name, that any step but a delete is about: those
 	// it replaces, waits for, is blocked by, or notes as not sound.
 	Subjects []*machine.Snapshot

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"math"
 	"slices"
 
 	"github.com/machinepolicy/machinepolicy/filters"
@@ -12,22 +11,29 @@ import (
 
 // An allowance is how many more machines the guards of [Workers.Next] let go.
 type allowance struct {
-	inService int // machines that count toward the floor
+	fleet *fleet
+
+	inService int // machines that work, though perhaps not for MinReady yet
+	counting  int // machines that count toward the floor
 	outdated  int // whatever their state
+	hosts     int // machines whose host cannot be used again
 	unguarded int // machines that go whatever the other counts say
 }
 
 func (f *fleet) allowance() allowance {
-	upToDate := filters.Count(f.upToDate, state.InService)
+	working, counting := filters.Count(f.outdated, state.InService), filters.Count(f.upToDate, f.counts)
 	return allowance{
-		inService: upToDate + filters.Count(f.outdated, state.InService) - f.floor,
-		outdated:  upToDate + len(f.outdated) - f.floor,
+		fleet:     f,
+		inService: filters.Count(f.upToDate, state.InService) + working - f.floor,
+		counting:  counting + working - f.floor,
+		outdated:  counting + len(f.outdated) - f.floor,
+		hosts:     f.vacancy.free + len(f.staying) - f.Replicas,
 	}
 }
 
 // forRepairs lifts the limit on outdated machines: a health check has judged these, so they do not merely look dead.
 func (a allowance) forRepairs() *allowance {
-	a.outdated = math.MaxInt
+	a.outdated = plenty
 	return &a
 }
 
@@ -36,20 +42,30 @@ func (a *allowance) guard(m *machine.Snapshot) Reason {
 	switch {
 	case a.unguarded > 0:
 		return ""
-	case a.inService <= 0 && state.InService(m), a.outdated <= 0 && m.Outdated:
+	case a.inService <= 0 && state.InService(m), a.counting <= 0 && a.fleet.counts(m), a.outdated <= 0 && m.Outdated:
 		return ReasonNeeded
+	case !a.hasHostFor(m):
+		return a.fleet.room.lack().Reason
 	}
 	return ""
 }
 
+// hasHostFor reports whether m could be replaced, or need not be.
+func (a *allowance) hasHostFor(m *machine.Snapshot) bool {
+	return a.hosts > 0 || a.fleet.vacancy.reused[m.FailureDomain] || state.AwaitsRepair(m) && (!m.Joined || m.Node.Failing())
+}
+
 func (a *allowance) spend(m *machine.Snapshot) {
+	take := func(count *int, applies bool) {
+		if applies {
+			*count--
+		}
+	}
+	take(&a.inService, state.InService(m))
+	take(&a.counting, a.fleet.counts(m))
+	take(&a.outdated, a.fleet.counts(m) || m.Outdated)
+	take(&a.hosts, !a.fleet.vacancy.reused[m.FailureDomain])
 	a.unguarded--
-	if state.InService(m) {
-		a.inService--
-	}
-	if state.InService(m) || m.Outdated {
-		a.outdated--
-	}
 }
 
 // take returns the first n candidates that the allowance lets go, and spends it on them.

@@ -14,7 +14,7 @@ func (f *fleet) move() (Step, error) {
 		return suspended(f.Paused), nil
 	}
 	if slices.ContainsFunc(f.surplus, filters.DeleteRequested) { // rule 1, and rule 3 along with it
-		if slices.ContainsFunc(f.surplus, f.shrinksPool) {
+		if slices.ContainsFunc(f.surplus, f.shrinks) {
 			return deletion(ReasonScaleDown, f.surplus), nil
 		}
 		return deletion(ReasonOutdated, f.surplus), nil
@@ -39,34 +39,47 @@ func deletion(reason Reason, victims []*machine.Snapshot) Step {
 	return Step{Action: Delete, Reason: reason, Repair: reason == ReasonRepair, Machines: victims}
 }
 
-// shrinksPool reports whether deleting m is a scale-down, and not a part of the rollout.
-func (f *fleet) shrinksPool(m *machine.Snapshot) bool { return !m.Outdated || f.excess() > 0 }
-
-// excess returns how many staying machines are neither replicas nor replacements.
-func (f *fleet) excess() int { return len(f.staying) - f.Replicas - min(f.surge, len(f.upToDate)) }
-
-// replaced returns the machines for which replacements are created. A protected
-// machine gets one too, so that someone can delete it by hand.
+// replaced returns the machines for which replacements are created. A protected machine
+// gets one too, so that someone can delete it by hand, unless that would outrun the pace.
 func (f *fleet) replaced() []*machine.Snapshot {
-	protected := filters.Select(f.outdated, func(m *machine.Snapshot) bool { return f.isProtected(m) && !m.Unobservable })
-	return slices.Concat(f.repairs, without(f.rollouts, f.repairs), protected)
+	replaced := slices.Concat(f.repairs, without(f.rollouts, f.repairs))
+	if f.Protected == nil || f.isPaced() {
+		return replaced
+	}
+	return append(replaced, filters.Select(f.outdated, func(m *machine.Snapshot) bool { return f.Protected(m) && !m.Unobservable })...)
 }
 
-func (f *fleet) create() (Step, error) {
-	replaced, ceiling := f.replaced(), f.Replicas
+// missing returns how many machines to create, were there room.
+func (f *fleet) missing(replaced []*machine.Snapshot) int {
+	ceiling, size := f.Replicas, len(f.byName)
 	if len(replaced) > 0 {
 		ceiling += f.surge
 	}
-	n := min(f.Replicas-(len(f.staying)-len(replaced)), ceiling-len(f.byName))
+	if f.CreateWhileDeleting {
+		size = len(f.staying)
+	}
+	return min(f.Replicas-(len(f.staying)-len(replaced)), ceiling-size)
+}
+
+func (f *fleet) create() (Step, error) {
+	replaced := f.replaced()
+	n, leaving := f.missing(replaced), filters.Or(filters.Outdated, among(f.repairs))
 	if n <= 0 {
 		return Step{}, nil
 	}
+	// One domain at a time, the holes are filled first. The surge then goes to the domain in turn.
+	if short := f.Replicas - len(f.staying); f.OneDomainAtATime && short > 0 {
+		n, leaving = min(n, short), among(f.repairs)
+	} else if f.OneDomainAtATime {
+		leaving = among(replaced)
+	}
+
 	step := about(Create, ReasonReplacement, replaced)
 	if len(replaced) == 0 {
 		step.Reason = ReasonScaleUp
 	}
 	var err error
-	if step.Domains, err = layout(f.Owned, among(f.repairs), f.Domains, f.Seed).PlaceN(n); err != nil {
+	if step.Domains, err = f.room.place(f.Owned, leaving, n); err != nil {
 		return Step{}, fmt.Errorf("Replicas %d: %w", f.Replicas, err)
 	}
 	return step, nil

@@ -20,6 +20,19 @@ func Name(s string) string {
 	return s
 }
 
+// Text returns s, with an escape for whatever could break a line or drive a terminal.
+func Text(s string) string {
+	var text strings.Builder
+	for _, r := range s {
+		if strconv.IsPrint(r) {
+			text.WriteRune(r)
+		} else {
+			text.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return text.String()
+}
+
 // List returns "a", "a and b" or "a, b and c", and only counts the rest of a long list.
 func List[T any](items []T, word func(T) string) string {
 	var words []string

@@ -39,3 +39,7 @@ func TestTimeIsInUTC(t *testing.T) {
 func TestIs(t *testing.T) {
 	assert.Equal(t, []string{"are", "is", "are"}, []string{Is(0), Is(1), Is(2)})
 }
+
+func TestText(t *testing.T) {
+	assert.Equal(t, `quota "é"\n\x1b[2J`, Text("quota \"é\"\n\x1b[2J"))
+}

@@ -77,6 +77,8 @@ func apply(m *machine.Snapshot, word string) {
 		m.Created = ago(value)
 	case key == "cost":
 		m.Cost = must(strconv.Atoi(value))
+	case key == "deleting":
+		m.Deleting, m.DeletingSince = true, ago(value)
 	case key == "since":
 		m.Since = ago(value)
 	default:

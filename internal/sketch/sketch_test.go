@@ -21,11 +21,12 @@ func TestEveryWordMakesADifferentMachine(t *testing.T) {
 }
 
 func TestMachines(t *testing.T) {
-	machines := Machines("m1; m2\n \n m3 in=a age=5m since=1m cost=2 Ready=Unknown/2m")
+	machines := Machines("m1; m2\n \n m3 in=a age=5m since=1m cost=2 deleting=0s Ready=Unknown/2m")
 	assert.Equal(t, "m1 m2 m3", Names(append(machines, nil)...))
 	assert.Equal(t, time.Hour, machines[1].Created.Sub(machines[0].Created))
 	assert.Equal(t, &machine.Snapshot{
 		Name: "m3", NodeName: "m3", FailureDomain: "a", Created: Now.Add(-5 * time.Minute), Since: Now.Add(-time.Minute), Cost: 2,
+		Deleting: true, DeletingSince: Now,
 		Joined: true, APIServer: machine.Healthy, Etcd: machine.Healthy,
 		NodeConditions: []machine.Condition{{Type: "Ready", Status: "Unknown", Since: Now.Add(-2 * time.Minute)}},
 	}, machines[2])
