@@ -62,6 +62,9 @@ func (w Workers) survey(now time.Time) (*fleet, error) {
 
 	f.surplus = f.surplusVictims()
 	f.shrinks = among(f.surplus[:min(len(f.surplus), max(0, f.excess()))], filters.Select(f.surplus, filters.Not(filters.Outdated)))
+	if len(f.surplus) > 1 {
+		f.surplus = f.Policy.Victims(f.pool(f.surplus), len(f.surplus)) // it was picked in parts
+	}
 	f.repairs, f.rollouts = filters.Select(f.awaiting, f.mayTouch), filters.Select(f.outdated, f.mayTouch)
 	return f, f.ration()
 }

@@ -1,0 +1,18 @@
+// Package rollouttest tests your own reconcile step against failures.
+//
+//	func TestReconcile(t *testing.T) {
+//		rollouttest.CheckWorkers(t, myStep)
+//	}
+//
+// Your function gets a plan and the time, and returns a step. The plan is what your controller
+// would see, so convert it to your own types, and convert your decision back.
+//
+// A suite draws small pools and faults, and runs each in a [simulate.World] until it rests.
+// If a [simulate.Law] is broken, the suite shrinks the scenario, and prints the law and a timeline.
+//
+//   - Suites: [CheckControlPlane], [CheckWorkers]
+//   - Options: [Without], [WithoutHealthCheck], [Vary]
+//
+// No option switches a law off. Inputs come from [pgregory.net/rapid], with 20 scenarios to
+// a check: -rapid.checks sets how many checks, and -rapid.seed repeats a run.
+package rollouttest

@@ -1,0 +1,26 @@
+package rollouttest_test
+
+import (
+	"testing"
+
+	"github.com/machinepolicy/machinepolicy/rollout"
+	"github.com/machinepolicy/machinepolicy/rollout/rollouttest"
+)
+
+func TestOurControlPlaneSurvivesEveryFault(t *testing.T) {
+	rollouttest.CheckControlPlane(t, rollout.ControlPlane.Next)
+}
+
+func TestOurWorkersSurviveEveryFault(t *testing.T) {
+	rollouttest.CheckWorkers(t, rollout.Workers.Next)
+}
+
+func BenchmarkDefaultSuite(b *testing.B) {
+	for name, check := range map[string]func(testing.TB){"controlplane": controlPlane(rollout.ControlPlane.Next), "workers": workers(rollout.Workers.Next)} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				check(b)
+			}
+		})
+	}
+}

@@ -1,0 +1,100 @@
+package simulate
+
+import (
+	"time"
+
+	"github.com/machinepolicy/machinepolicy/machine"
+)
+
+// A host is the truth about one machine.
+type host struct {
+	object machine.Snapshot // its name, domain, flags and creation time; not its statuses
+	spec   Fault            // that it was made from
+
+	normal  vitals // when no fault is on it
+	actual  vitals
+	role    role
+	readyAt time.Time // when it began to work, if it was made in this run
+
+	// Zero if they are not coming.
+	bootsAt, restartEnds, drainEnds time.Time
+
+	isNew         bool // it was made in this run
+	markedByCheck bool
+	doomed        bool // it has failed, and will not recover
+
+	seen  report
+	shown *machine.Snapshot // seen as a snapshot, which is replaced and never changed
+	row   *row
+}
+
+type role uint8
+
+const (
+	noMember role = iota
+	learner
+	voter
+)
+
+// vitals is the health of a machine's parts.
+type vitals struct {
+	joined                                              bool
+	apiServer, etcd, components, node, readiness, check machine.Status
+}
+
+var healthy = vitals{joined: true, apiServer: machine.Healthy, etcd: machine.Healthy, components: machine.Healthy, node: machine.Healthy}
+
+func vitalsOf(m *machine.Snapshot) vitals {
+	return vitals{m.Joined, m.APIServer, m.Etcd, m.Components, m.Node, m.Readiness, m.HealthCheck}
+}
+
+// stopped returns the vitals of the same machine with its host off. Nothing reports, so nothing is known.
+func (v vitals) stopped() vitals {
+	if v.joined {
+		v.apiServer, v.etcd, v.components, v.node = machine.Unknown, machine.Unknown, machine.Unknown, machine.Unknown
+	}
+	return v
+}
+
+// The judge must not share a mistake with the rules, so these do not call Grade or Available.
+
+func (t terms) serves(v vitals) bool {
+	return v.joined && v.apiServer == machine.Healthy && (!t.stacked || v.etcd == machine.Healthy)
+}
+
+func (t terms) works(v vitals) bool {
+	if t.controlPlane {
+		return t.serves(v) && !v.components.Failing() && !v.node.Failing()
+	}
+	return v.joined && !v.node.Failing() && !v.readiness.Failing() && v.check != machine.Unhealthy
+}
+
+// pullsWeight reports whether the pool would miss a machine with these vitals.
+func (t terms) pullsWeight(h *host, v vitals) bool {
+	switch {
+	case t.stacked:
+		return h.role == voter && v.etcd == machine.Healthy
+	case t.controlPlane:
+		return t.serves(v)
+	}
+	return t.works(v)
+}
+
+func (h *host) isStaying() bool { return !h.object.Deleting }
+
+func (h *host) isRestarting() bool { return h.object.Updating || h.object.Repairing }
+
+func (h *host) isMarked() bool { return h.object.AwaitingRepair && !h.object.RepairExempt }
+
+func (h *host) member() member {
+	return member{learner: h.role == learner, started: true, live: h.actual.etcd == machine.Healthy}
+}
+
+func count(hosts []*host, match func(*host) bool) (n int) {
+	for _, h := range hosts {
+		if match(h) {
+			n++
+		}
+	}
+	return n
+}

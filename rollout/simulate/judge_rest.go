@@ -1,0 +1,93 @@
+package simulate
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/machinepolicy/machinepolicy/rollout"
+)
+
+// hasConverged reports whether the pool has its replicas, and no machine that is due to go.
+func (r *run) hasConverged() bool {
+	return len(r.hosts) == r.stored.replicas && !slices.ContainsFunc(r.hosts, func(h *host) bool {
+		return !h.isStaying() || h.object.Outdated || h.isMarked()
+	})
+}
+
+// judgeRest checks the last step of a run, after which nothing more will happen.
+func (r *run) judgeRest(step rollout.Step) error {
+	facts := r.obstacles()
+	allIsWell := r.hasConverged() && !facts[rollout.ReasonDegraded]
+	facts[rollout.ReasonSettled] = allIsWell
+
+	isTrue, isKnown := facts[step.Reason]
+	switch {
+	case isKnown && !isTrue:
+		return r.broke(LawProgress, "the run ends in %v (%s), which is not true", step.Action, step.Reason)
+	case !isKnown && !slices.Contains(slices.Collect(maps.Values(facts)), true):
+		return r.broke(LawProgress, "the run ends in %v, although work is left and nothing is in the way", step.Action)
+	case step.Action == rollout.Wait && !step.RecheckAt.IsZero() && step.Reason == rollout.ReasonWindow:
+		return r.broke(LawProgress, "the run never rests: it waits for a window that does not end")
+	}
+	return nil
+}
+
+// obstacles says, for each reason to rest, whether it is true.
+func (r *run) obstacles() map[rollout.Reason]bool {
+	some := func(match func(*host) bool) bool { return slices.ContainsFunc(r.hosts, match) }
+	unwell := func(h *host) bool { return !r.works(h.actual) || !r.works(h.seen.vitals) }
+	etcd := r.etcd()
+	voters, _, _ := etcd.voters()
+	strange := r.stacked && (voters != len(etcd) || voters != len(r.hosts) || len(r.strayMembers()) > 0)
+	unjoined := some(func(h *host) bool { return !h.seen.joined })
+	used := r.hostsByDomain()
+	isFull := !slices.ContainsFunc(r.placesToCreate(), func(domain string) bool { return r.hasRoom(domain, used) })
+
+	facts := map[rollout.Reason]bool{
+		rollout.ReasonDegraded: r.hasConverged() && (some(unwell) || strange && r.seesMembers()),
+		// An outdated machine is no obstacle, since it is to be replaced. Nor is one that awaits repair.
+		rollout.ReasonBrokenMachine: some(func(h *host) bool {
+			return (unwell(h) || h.seen.check.Failing()) && !h.object.Outdated && (!h.isMarked() || r.controlPlane && len(r.budgets()) > 0)
+		}),
+		rollout.ReasonUnobservable:     some(func(h *host) bool { return h.shown.Unobservable }),
+		rollout.ReasonNothingServing:   r.controlPlane && len(r.hosts) > 0 && !some(func(h *host) bool { return r.serves(h.seen.vitals) }),
+		rollout.ReasonQuorumLost:       r.stacked && len(etcd) > 0 && (!etcd.hasQuorum() || !isMajority(count(r.hosts, func(h *host) bool { return isLive(h.seen.vitals) }), len(r.hosts))),
+		rollout.ReasonQuorumUnprovable: r.stacked && !r.seesMembers() && unjoined,
+		rollout.ReasonEtcdMembership:   r.seesMembers() && (len(r.strayMembers()) > 0 || some(func(h *host) bool { return h.seen.joined != (h.role == voter) })),
+		rollout.ReasonNoMemberList:     r.listsMembers && len(r.hosts) > 0 && len(r.memberList()) == 0,
+		rollout.ReasonLastMachine:      r.controlPlane && r.stored.replicas == 0 && len(r.hosts) == 1,
+		rollout.ReasonNoRoom:           isFull,
+		rollout.ReasonDeletionStuck:    some(func(h *host) bool { return !h.isStaying() }),
+		rollout.ReasonRepairing:        some((*host).isRestarting),
+		rollout.ReasonBudgetFull:       len(r.budgets()) > 0 && (r.isUnder(Freeze) || r.budgetMayBeFull()),
+
+		// These end by themselves, so no run may end in one.
+		rollout.ReasonJoining: false, rollout.ReasonGrace: false, rollout.ReasonWarmingUp: false, rollout.ReasonUpdating: false,
+		rollout.ReasonRetryPeriod: false, rollout.ReasonRetryLimit: false,
+	}
+	facts[rollout.ReasonDeleting] = facts[rollout.ReasonDeletionStuck]
+	facts[rollout.ReasonRepairDeferred], facts[rollout.ReasonWindow] = facts[rollout.ReasonBudgetFull], facts[rollout.ReasonBudgetFull]
+	maps.Copy(facts, r.excuses)
+	return facts
+}
+
+func (r *run) placesToCreate() []string {
+	if len(r.domains) > 0 {
+		return r.domains
+	}
+	return []string{""}
+}
+
+// budgetMayBeFull is false if each budget has a slot that nothing can be using. A budget
+// that is full for no such cause is deadlocked.
+func (r *run) budgetMayBeFull() bool {
+	if len(r.peers) > 0 || len(r.hosts) < r.stored.replicas || slices.ContainsFunc(r.hosts, func(h *host) bool { return !h.isStaying() || h.isRestarting() }) {
+		return true
+	}
+	for _, b := range r.budgets() {
+		if slots, _ := b.Max.Of(1, b.Rounding); slots == 0 || b.CountUnavailable {
+			return true
+		}
+	}
+	return false
+}

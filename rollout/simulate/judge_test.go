@@ -1,0 +1,133 @@
+package simulate_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/machinepolicy/machinepolicy/machine"
+	"github.com/machinepolicy/machinepolicy/rollout"
+	"github.com/machinepolicy/machinepolicy/rollout/simulate"
+)
+
+// scripted takes one step as written, such as "delete m1" or "blocked NoRoom". After a create or a delete, the rules take over.
+func scripted[P interface {
+	Next(time.Time) (rollout.Step, error)
+}](script string) func(P, time.Time) (rollout.Step, error) {
+	done := false
+	return func(plan P, at time.Time) (rollout.Step, error) {
+		words := strings.Fields(script)
+		switch {
+		case done:
+			return plan.Next(at)
+		case words[0] == "create":
+			done = true
+			return rollout.Step{Action: rollout.Create, Domains: words[1:]}, nil
+		case words[0] == "delete":
+			done = true
+			step := rollout.Step{Action: rollout.Delete}
+			for _, name := range words[1:] {
+				step.Machines = append(step.Machines, &machine.Snapshot{Name: name})
+			}
+			return step, nil
+		}
+		return rollout.Step{Action: rollout.Blocked, Reason: rollout.Reason(strings.Join(words[1:], ""))}, nil
+	}
+}
+
+func lawOf(t *testing.T, err error) simulate.Law {
+	if err == nil {
+		return ""
+	}
+	var violation *simulate.Violation
+	require.ErrorAs(t, err, &violation)
+	return violation.Law
+}
+
+func briefly(kind simulate.FaultKind, name string) fault {
+	return fault{Kind: kind, Machine: name, For: time.Minute}
+}
+
+func TestJudgeOfControlPlanes(t *testing.T) {
+	deleteFirst := func(c *controlPlane) { c.DeleteFirst = true }
+	external := func(c *controlPlane) { c.Topology = machine.ExternalEtcd }
+	listed := func(c *controlPlane) { c.RequireMembers = true }
+	four := threeOld + "; m4 in=a"
+	for _, c := range []struct {
+		why    string
+		plan   controlPlane
+		faults []fault
+		script string
+		want   simulate.Law
+	}{
+		{"a fair deletion", plane(3, four), nil, "delete m1", ""},
+		{"a machine that does not exist", plane(3, four), nil, "delete m9", simulate.LawValid},
+		{"one that is named twice", plane(3, four), nil, "delete m1 m1", simulate.LawValid},
+		{"no machine at all", plane(3, four), nil, "delete", simulate.LawValid},
+		{"a domain that is not declared", plane(3, threeOld), nil, "create z", simulate.LawValid},
+
+		{"a live voter beside a dead one", plane(1, threeOld), []fault{briefly(simulate.HostDown, "m2")}, "delete m1", simulate.LawQuorum},
+		{"unless the statuses hide that", plane(1, threeOld), []fault{briefly(simulate.HostDown, "m2"), briefly(simulate.Lag, "")}, "delete m1", ""},
+		{"beside a reboot", plane(1, threeOld), []fault{briefly(simulate.Reboot, "m2")}, "delete m1", simulate.LawQuorum},
+		{"beside a listed stray", with(plane(1, "m1; m2"), listed), []fault{briefly(simulate.StrayVoter, "")}, "delete m1", simulate.LawQuorum},
+		{"but not a hidden one", plane(1, "m1; m2"), []fault{briefly(simulate.StrayVoter, "")}, "delete m1", ""},
+		{"the last server", with(plane(1, "m1; m2 api-down"), external), nil, "delete m1", simulate.LawLastServer},
+
+		{"deleting before the surge", plane(3, threeOld), nil, "delete m1", simulate.LawFloor},
+		{"which a plan may allow", with(plane(3, threeOld), deleteFirst), nil, "delete m1", ""},
+		{"before the new one has warmed up", with(plane(3, four+" since=1m"), func(c *controlPlane) { c.MinReady = time.Hour }), nil, "delete m1", simulate.LawFloor},
+		{"a second repair before a create", plane(3, "m1 awaiting; m2"), nil, "delete m1", simulate.LawFloor},
+		{"a blip", plane(3, threeOld), []fault{briefly(simulate.Blip, "m1")}, "delete m1", simulate.LawDoubt},
+		{"a wiped status", plane(3, threeOld), []fault{briefly(simulate.Wipe, "")}, "delete m1", simulate.LawDoubt},
+		{"a machine that is dead for good", plane(3, threeOld), []fault{{Kind: simulate.HostDown, Machine: "m1"}}, "delete m1", ""},
+		{"a second surge", plane(3, four), nil, "create b", simulate.LawCeiling},
+
+		{"giving up for no reason", plane(3, threeOld), nil, "blocked", simulate.LawProgress},
+		{"on an outdated broken machine", plane(3, four+" outdated api-down"), nil, "blocked Own", simulate.LawProgress},
+		{"on an up-to-date one", plane(3, four+" api-down"), nil, "blocked Own", ""},
+		{"but naming another cause", plane(3, four+" api-down"), nil, "blocked QuorumLost", simulate.LawProgress},
+		{"calling that settled", plane(3, "m1; m2; m3 api-down"), nil, "blocked Settled", simulate.LawProgress},
+	} {
+		trace, err := under(c.faults...).ControlPlane(c.plan, scripted[controlPlane](c.script))
+		assert.Equal(t, c.want, lawOf(t, err), "%s: %v\n%v", c.why, err, trace)
+	}
+}
+
+func TestJudgeOfWorkers(t *testing.T) {
+	for _, c := range []struct {
+		why    string
+		plan   workers
+		faults []fault
+		script string
+		want   simulate.Law
+	}{
+		{"down to the floor", pool(3, 0, 2, threeOld), nil, "delete m1 m2", ""},
+		{"below it", pool(3, 0, 1, threeOld), nil, "delete m1 m2", simulate.LawFloor},
+		{"the live one, keeping the dead", pool(2, 1, 0, "m1; m2; m3 node-down"), nil, "delete m1", simulate.LawFloor},
+		{"unless it was named", pool(2, 1, 0, "m1 delete-requested; m2; m3 node-down"), nil, "delete m1", ""},
+		{"unseen, as many as the rollout allows", pool(3, 0, 2, threeOld), []fault{briefly(simulate.Blind, "")}, "delete m1 m2", ""},
+		{"and one more", pool(3, 0, 1, threeOld), []fault{briefly(simulate.Blind, "")}, "delete m1 m2", simulate.LawDoubt},
+		{"an unseen surplus", pool(2, 1, 0, "m1; m2; m3 node-down"), []fault{briefly(simulate.Blind, "")}, "delete m1", ""},
+		{"a good machine", pool(3, 0, 1, three), nil, "delete m1", simulate.LawChurn},
+		{"too many", pool(3, 1, 0, threeOld), nil, "create a b", simulate.LawCeiling},
+		{"in a full domain", pool(3, 1, 0, threeOld), []fault{briefly(simulate.NoSpareHost, "")}, "create a", simulate.LawCapacity},
+		{"a surge in a freeze", pool(3, 1, 0, threeOld), []fault{briefly(simulate.Freeze, "")}, "create a", simulate.LawFreeze},
+		{"a deletion in one", pool(3, 0, 1, threeOld), []fault{briefly(simulate.Freeze, "")}, "delete m1", simulate.LawFreeze},
+		{"blaming a budget that is free", with(pool(3, 0, 1, threeOld), oneRepair), nil, "blocked BudgetFull", simulate.LawProgress},
+	} {
+		trace, err := under(c.faults...).Workers(c.plan, scripted[workers](c.script))
+		assert.Equal(t, c.want, lawOf(t, err), "%s: %v\n%v", c.why, err, trace)
+	}
+}
+
+func TestJudgeSeesLaunchesReturnToADeadZone(t *testing.T) {
+	forgetful := func(plan workers, at time.Time) (rollout.Step, error) {
+		plan.Setbacks = nil
+		return plan.Next(at)
+	}
+	_, err := checked(fault{Kind: simulate.DomainDown, Domain: "c"}).Workers(pool(3, 1, 0, three), forgetful)
+	assert.EqualError(t, err, "simulate: law Churn is broken at 43m: machines keep failing to start in c, and keep being created there")
+}

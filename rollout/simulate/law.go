@@ -1,0 +1,58 @@
+package simulate
+
+import (
+	"fmt"
+	"time"
+)
+
+// A Law is something that no run may break.
+//
+// The judge is fair to a controller that is misled. While statuses lag, a machine that
+// still looks healthy is taken for healthy. A stray etcd member counts only if it is listed.
+type Law string
+
+// The laws.
+const (
+	// LawValid: a step names only machines that exist and are not deleting, and only declared domains.
+	LawValid Law = "Valid"
+	// LawQuorum: no deletion costs etcd its quorum.
+	LawQuorum Law = "Quorum"
+	// LawLastServer: no deletion takes the last control-plane machine that serves.
+	LawLastServer Law = "LastServer"
+	// LawFloor: no deletion of a working machine leaves too few. Workers keep their floor.
+	// A control plane keeps its replicas, or one less for a repair or under DeleteFirst.
+	LawFloor Law = "Floor"
+	// LawDoubt: a blip, an outage or a lost status costs no more machines than the rollout allows.
+	LawDoubt Law = "Doubt"
+	// LawCeiling: the pool never has more machines than its replicas and its surge.
+	LawCeiling Law = "Ceiling"
+	// LawCapacity: no machine is created in a domain that is at its capacity.
+	LawCapacity Law = "Capacity"
+	// LawFreeze: during a [Freeze], only repairs delete machines, and only repairs surge.
+	LawFreeze Law = "Freeze"
+	// LawChurn: no machine is replaced for nothing. Nor are launches tried again and again in
+	// a domain where they fail, while another has room.
+	LawChurn Law = "Churn"
+	// LawProgress: the run comes to rest. The pool has then converged, or something
+	// really is in its way. If the step gives one of package rollout's reasons, that one is true.
+	LawProgress Law = "Progress"
+)
+
+// A Violation is the error of a run that broke a law.
+type Violation struct {
+	_ [0]func()
+
+	Law Law
+	At  time.Duration // from the start of the run
+
+	detail string
+}
+
+// Error says which law was broken, when and how.
+func (v *Violation) Error() string {
+	return fmt.Sprintf("law %s is broken at %s: %s", v.Law, short(v.At), v.detail)
+}
+
+func (r *run) broke(law Law, format string, args ...any) error {
+	return &Violation{Law: law, At: r.elapsed(), detail: fmt.Sprintf(format, args...)}
+}

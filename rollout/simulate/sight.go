@@ -1,0 +1,202 @@
+package simulate
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/internal/clock"
+	"github.com/machinepolicy/machinepolicy/machine"
+)
+
+// This file turns the truth into what a controller sees.
+
+// A report is what the statuses say of a machine.
+type report struct {
+	vitals
+	sight            sight
+	since, nodeSince time.Time
+}
+
+type sight uint8
+
+const (
+	clearSight sight = iota
+	blinded
+	wiped
+)
+
+func (r *run) observe() {
+	sight, lagging := clearSight, r.isUnder(Lag)
+	if r.isUnder(Wipe) {
+		sight = wiped
+	} else if r.isUnder(Blind) {
+		sight = blinded
+	}
+	for _, h := range r.hosts {
+		seen := r.reportOn(h, sight, lagging)
+		if h.shown == nil || seen != h.seen || flagsOf(h.shown) != flagsOf(&h.object) {
+			h.seen = seen
+			h.shown = r.snapshotOf(h)
+		}
+	}
+}
+
+// flags is the part of a machine's object that changes during a run.
+type flags struct {
+	created                                                                   time.Time
+	deleting, outdated, updating, repairing, named, requested, awaitingRepair bool
+}
+
+func flagsOf(m *machine.Snapshot) flags {
+	return flags{m.Created, m.Deleting, m.Outdated, m.Updating, m.Repairing, m.DeleteRequested, m.RepairRequested, m.AwaitingRepair}
+}
+
+func (r *run) reportOn(h *host, sight sight, lagging bool) report {
+	seen := h.seen
+	switch seen.sight = sight; {
+	case sight == wiped:
+		seen.vitals = vitals{}
+	case sight == blinded:
+		seen.vitals = seen.stopped()
+	case lagging && h.seen.sight == clearSight:
+	case r.has(Blip, h):
+		seen.vitals = h.actual.stopped()
+	default:
+		seen.vitals = h.actual
+	}
+	if seen.sight != h.seen.sight || seen.joined != h.seen.joined || r.works(seen.vitals) != r.works(h.seen.vitals) {
+		seen.since = r.now
+	}
+	if seen.node != h.seen.node {
+		seen.nodeSince = r.now
+	}
+	return seen
+}
+
+func (r *run) snapshotOf(h *host) *machine.Snapshot {
+	m, seen := h.object, h.seen
+	m.Joined, m.Node, m.HealthCheck, m.Since = seen.joined, seen.node, seen.check, seen.since
+	m.Unobservable = m.Unobservable || seen.sight == blinded
+	if r.controlPlane {
+		m.APIServer, m.Components = seen.apiServer, seen.components
+	} else {
+		m.Readiness = seen.readiness
+	}
+	if r.stacked {
+		m.Etcd = seen.etcd
+	}
+	if seen.sight == wiped {
+		m.Since = time.Time{}
+	}
+	if m.NodeName = h.nodeName(); !seen.joined {
+		m.NodeName = ""
+	} else if r.Check != nil {
+		since := cmp.Or(seen.since, r.Start)
+		node := map[machine.Status]string{machine.Unhealthy: "False", machine.Unknown: "Unknown"}[seen.node]
+		m.NodeConditions = []machine.Condition{{Type: "Ready", Status: cmp.Or(node, "True"), Since: cmp.Or(seen.nodeSince, since)}}
+		m.Conditions = []machine.Condition{{Type: "Ready", Status: map[bool]string{true: "True", false: "False"}[r.works(seen.vitals)], Since: since}}
+	}
+	return &m
+}
+
+func (h *host) nodeName() string { return cmp.Or(h.object.NodeName, h.object.Name) }
+
+// view returns fresh copies, so that a step function may change them.
+func (r *run) view() view {
+	v, copies := r.stored, make([]machine.Snapshot, len(r.hosts))
+	v.owned = make([]*machine.Snapshot, len(r.hosts))
+	for i, h := range r.hosts {
+		copies[i], v.owned[i] = *h.shown, &copies[i]
+	}
+	v.capacity, v.budgets, v.members = maps.Clone(r.capacity()), r.budgets(), r.memberList()
+	v.setbacks, v.history = maps.Clone(v.setbacks), map[string]health.Attempt{}
+	for name, attempt := range r.stored.history {
+		if h := r.byName[name]; h != nil && !h.row.isGone {
+			v.history[name] = attempt
+		}
+	}
+	v.neverInitialized = v.neverInitialized || r.isUnder(Wipe)
+	return v
+}
+
+func (r *run) capacity() map[string]int {
+	if r.isUnder(NoSpareHost) {
+		return r.hostsInUse
+	}
+	return r.stored.capacity
+}
+
+func (r *run) budgets() []health.Budget {
+	budgets := slices.Clone(r.stored.budgets)
+	for i, f := range r.active {
+		if f.Kind != Freeze {
+			continue
+		}
+		freeze := health.Budget{Name: "freeze-" + strconv.Itoa(i+1), Kinds: []health.Kind{health.KindRollout, health.KindScaleDown}}
+		if start := r.Start.Add(f.At); f.For > 0 {
+			freeze.Window = health.Window{Duration: f.For, Next: func(after time.Time) time.Time {
+				if after.Before(start) {
+					return start
+				}
+				return after.AddDate(100, 0, 0)
+			}}
+		}
+		budgets = append(budgets, freeze)
+	}
+	return budgets
+}
+
+func (r *run) seesMembers() bool {
+	return r.stacked && r.listsMembers && !r.isUnder(Blind) && !r.isUnder(Wipe)
+}
+
+func (r *run) memberList() []health.Member {
+	if !r.seesMembers() {
+		return nil
+	}
+	members := slices.Clone(r.strayMembers())
+	for _, h := range r.hosts {
+		if h.role != noMember {
+			members = append(members, health.Member{NodeName: h.nodeName(), Learner: h.role == learner, LiveWithoutMachine: h.member().live})
+		}
+	}
+	for i := range members {
+		members[i].Alarm = r.alarm
+	}
+	return members
+}
+
+// runCheck marks the machines that the health check admits, and clears its own marks from those that have recovered.
+func (r *run) runCheck() error {
+	if r.verdictsAt, r.admissionAt = (time.Time{}), (time.Time{}); r.isUnder(Wipe) {
+		return nil // as far as it can tell, the cluster is not ready for a health check
+	}
+	check, shown := *r.Check, make([]*machine.Snapshot, len(r.hosts))
+	check.ObservedSince = clock.Latest(check.ObservedSince, r.observedSince)
+	for i, h := range r.hosts {
+		shown[i] = h.shown
+	}
+	judged, err := check.Judge(shown, r.now)
+	if err != nil {
+		return err
+	}
+	for _, v := range judged.Verdicts {
+		if h := r.byName[v.Machine.Name]; h.markedByCheck && (v.State == health.Healthy || v.State == health.Suspect) {
+			h.object.AwaitingRepair, h.markedByCheck = false, false
+		}
+	}
+	admission, err := health.Repairs{Budgets: r.budgets(), Breakers: r.Breakers, Peers: r.peers, Domains: r.domains, Now: r.now}.Admit(judged.Verdicts)
+	for _, m := range admission.Started {
+		h := r.byName[m.Name]
+		h.object.AwaitingRepair, h.markedByCheck = true, h.markedByCheck || !h.object.AwaitingRepair
+	}
+	if r.verdictsAt = judged.RecheckAt; slices.ContainsFunc(admission.Deferred, func(d health.Deferral) bool { return d.Reason == health.ReasonBudgetFull }) {
+		r.admissionAt = admission.RecheckAt
+	}
+	r.observe()
+	return err
+}

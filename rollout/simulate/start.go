@@ -1,0 +1,117 @@
+package simulate
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/internal/clock"
+	"github.com/machinepolicy/machinepolicy/internal/roster"
+	"github.com/machinepolicy/machinepolicy/machine"
+)
+
+// start builds the world that the plan's snapshots describe.
+func (w World) start(t terms, first view) (*run, error) {
+	w.BootTime, w.DrainTime = cmp.Or(w.BootTime, 5*time.Minute), cmp.Or(w.DrainTime, 2*time.Minute)
+	t.grace, t.joinTimeout = cmp.Or(t.grace, 5*time.Minute), cmp.Or(t.joinTimeout, health.DefaultJoinTimeout)
+	t.deletionTimeout = cmp.Or(t.deletionTimeout, time.Hour)
+	t.domains = slices.DeleteFunc(slices.Clone(t.domains), func(domain string) bool { return domain == "" })
+	r := &run{World: w, terms: t, stored: first, now: w.Start, byName: map[string]*host{}, launches: map[string]*launches{}}
+	r.stored.history = maps.Collect(maps.All(first.history))
+	r.trace.start = w.Start
+
+	owned := roster.Sorted(first.owned)
+	for _, m := range owned {
+		r.add(r.hostOf(m))
+	}
+	r.labels = sharedLabels(owned)
+	if t.stacked {
+		r.enrol(first.members)
+	}
+	return r, r.validate()
+}
+
+func (r *run) hostOf(m *machine.Snapshot) *host {
+	h := &host{object: *m, normal: vitalsOf(m)}
+	h.seen = report{vitals: h.normal, since: m.Since}
+	young := r.now.Before(m.Created.Add(r.joinTimeout))
+	mayComeUp := young && !m.AwaitingRepair && !m.Unobservable && m.APIServer != machine.Unhealthy && m.Components != machine.Unhealthy
+	if mayComeUp && !r.works(h.normal) {
+		h.bootsAt = clock.Latest(m.Created.Add(r.BootTime), r.now.Add(time.Minute))
+	}
+	if h.isRestarting() {
+		h.restartEnds = r.now.Add(r.BootTime)
+	}
+	if m.Deleting && (m.DeletingSince.IsZero() || r.now.Before(m.DeletingSince.Add(r.deletionTimeout))) {
+		h.drainEnds = r.now.Add(r.DrainTime)
+	}
+	return h
+}
+
+// enrol gives each machine its place in etcd. Without a member list, those that have joined are the voters.
+func (r *run) enrol(members []health.Member) {
+	unmatched := slices.Clone(members)
+	for _, h := range r.hosts {
+		i := slices.IndexFunc(unmatched, func(m health.Member) bool { return h.object.NodeName != "" && m.NodeName == h.object.NodeName })
+		switch {
+		case i >= 0:
+			h.role = roleOf(unmatched[i])
+			unmatched = slices.Delete(unmatched, i, i+1)
+		case len(members) == 0 && h.normal.joined:
+			h.role = voter
+		}
+		if h.role == learner && r.now.Before(h.object.Created.Add(r.joinTimeout)) {
+			h.bootsAt = r.now.Add(time.Minute)
+		}
+	}
+	slices.SortFunc(unmatched, func(a, b health.Member) int { return cmp.Compare(a.NodeName, b.NodeName) })
+	r.strays = unmatched
+	for _, m := range members {
+		r.alarm = max(r.alarm, m.Alarm)
+	}
+}
+
+func roleOf(m health.Member) role {
+	if m.Learner {
+		return learner
+	}
+	return voter
+}
+
+// sharedLabels returns the labels that all the machines have. New machines get them, so that scopes cover those too.
+func sharedLabels(machines []*machine.Snapshot) (shared map[string]string) {
+	for i, m := range machines {
+		if i == 0 {
+			shared = maps.Clone(m.Labels)
+		}
+		maps.DeleteFunc(shared, func(key, value string) bool {
+			own, ok := m.Labels[key]
+			return !ok || own != value
+		})
+	}
+	return shared
+}
+
+const newPrefix = "new-"
+
+func (r *run) validate() error {
+	isMachine := func(name string) bool {
+		digits, isNew := strings.CutPrefix(name, newPrefix)
+		n, _ := strconv.Atoi(digits)
+		return r.byName[name] != nil || isNew && n > 0
+	}
+	isDomain := func(domain string) bool {
+		return slices.Contains(r.domains, domain) || slices.ContainsFunc(r.hosts, func(h *host) bool { return h.object.FailureDomain == domain })
+	}
+	for i, f := range r.Faults {
+		if err := f.validate(isMachine, isDomain); err != nil {
+			return fmt.Errorf("Faults[%d]: %w", i, err)
+		}
+	}
+	return cmp.Or(clock.NotNegative("BootTime", r.BootTime), clock.NotNegative("DrainTime", r.DrainTime))
+}

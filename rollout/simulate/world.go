@@ -1,0 +1,144 @@
+package simulate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/machine"
+	"github.com/machinepolicy/machinepolicy/rollout"
+)
+
+// A World is the setting of a run. Only Start is required.
+type World struct {
+	_ [0]func()
+
+	Start     time.Time     // when the plan's snapshots were taken
+	BootTime  time.Duration // from a create until the machine works; the default is five minutes
+	DrainTime time.Duration // from a delete until the machine is gone; the default is two minutes
+
+	Faults []Fault
+
+	// Check, unless nil, is a health check that runs beside the controller. It marks the
+	// machines that the plan's budgets and these Breakers admit, and clears the mark of one
+	// that recovers. It can read the node condition Ready, and a machine condition Ready
+	// that is True while everything on the machine works.
+	Check    *health.Check
+	Breakers []health.Breaker
+}
+
+// ControlPlane runs a control plane until it comes to rest.
+//
+// Before each step, the world fills a copy of the plan with what a controller would see:
+// the machines, the replicas, the stored records and NeverInitialized. It fills in
+// Members only if the plan has some, or has RequireMembers. It then calls next.
+// Pass [rollout.ControlPlane.Next] for a forecast, or your own function to test it.
+//
+// The error is a [*Violation] if a step breaks a [Law], or the run never rests. It is
+// another error if the input is bad or next fails. The trace always holds the run so far.
+func (w World) ControlPlane(plan rollout.ControlPlane, next func(rollout.ControlPlane, time.Time) (rollout.Step, error)) (Trace, error) {
+	if _, err := plan.Next(w.Start); err != nil || next == nil {
+		return Trace{}, w.badInput(err)
+	}
+	return w.run(terms{
+		controlPlane: true, stacked: plan.Topology == machine.StackedEtcd, deleteFirst: plan.DeleteFirst,
+		listsMembers: len(plan.Members) > 0 || plan.RequireMembers,
+		domains:      plan.Domains, avoid: plan.Avoid, grace: plan.Grace, minReady: plan.MinReady, joinTimeout: plan.JoinTimeout, deletionTimeout: plan.DeletionTimeout,
+		excuses: map[rollout.Reason]bool{
+			rollout.ReasonPaused: plan.Paused, rollout.ReasonOwnerDeleting: plan.Deleting, rollout.ReasonCannotCreate: plan.CannotCreate != "",
+			rollout.ReasonUnownedMachine: filters.Count(plan.Unowned, filters.And()) > 0,
+			rollout.ReasonEtcdAlarm:      plan.EtcdAlarm != "" || slices.ContainsFunc(plan.Members, func(m health.Member) bool { return m.Alarm != "" }),
+		},
+	}, view{
+		owned: plan.Owned, replicas: plan.Replicas, capacity: plan.Capacity, budgets: plan.Budgets, setbacks: plan.Setbacks,
+		members: plan.Members, history: plan.History, lastAttempt: plan.LastAttempt, neverInitialized: plan.NeverInitialized,
+	}, func(v view, now time.Time) (rollout.Step, error) {
+		seen := plan
+		seen.Owned, seen.Replicas, seen.Capacity, seen.Budgets, seen.Setbacks = v.owned, v.replicas, v.capacity, v.budgets, v.setbacks
+		seen.Members, seen.History, seen.LastAttempt, seen.NeverInitialized = v.members, v.history, v.lastAttempt, v.neverInitialized
+		return next(seen, now)
+	})
+}
+
+// Workers runs a pool of workers until it comes to rest. It is otherwise like
+// [World.ControlPlane]. The plan's peers stay as they are.
+func (w World) Workers(plan rollout.Workers, next func(rollout.Workers, time.Time) (rollout.Step, error)) (Trace, error) {
+	if _, err := plan.Next(w.Start); err != nil || next == nil {
+		return Trace{}, w.badInput(err)
+	}
+	own := map[string]bool{}
+	for _, m := range filters.Select(plan.Owned, filters.And()) {
+		own[m.Name] = true
+	}
+	plan.Peers = filters.Select(plan.Peers, func(m *machine.Snapshot) bool { return !own[m.Name] })
+	return w.run(terms{
+		surge: plan.MaxSurge, unavailable: plan.MaxUnavailable, createWhileDeleting: plan.CreateWhileDeleting, peers: plan.Peers,
+		domains: plan.Domains, avoid: plan.Avoid, minReady: plan.MinReady, joinTimeout: plan.JoinTimeout, deletionTimeout: plan.DeletionTimeout,
+		excuses: map[rollout.Reason]bool{
+			rollout.ReasonPaused: plan.Paused, rollout.ReasonOwnerDeleting: plan.Deleting, rollout.ReasonCannotCreate: plan.CannotCreate != "",
+			rollout.ReasonProtected: plan.Protected != nil, rollout.ReasonBreakerTripped: len(plan.Breakers) > 0,
+		},
+	}, view{
+		owned: plan.Owned, replicas: plan.Replicas, capacity: plan.Capacity, budgets: plan.Budgets, setbacks: plan.Setbacks,
+	}, func(v view, now time.Time) (rollout.Step, error) {
+		seen := plan
+		seen.Owned, seen.Replicas, seen.Capacity, seen.Budgets, seen.Setbacks = v.owned, v.replicas, v.capacity, v.budgets, v.setbacks
+		return next(seen, now)
+	})
+}
+
+func (w World) badInput(planErr error) error {
+	if w.Start.IsZero() {
+		planErr = errors.New("Start is the zero time")
+	}
+	return fmt.Errorf("simulate: %w", cmp.Or(planErr, errors.New("the step function is nil")))
+}
+
+// terms is the parts of a plan that hold for the whole run.
+type terms struct {
+	controlPlane, stacked, deleteFirst, listsMembers bool
+
+	surge, unavailable  health.Limit
+	createWhileDeleting bool
+	peers               []*machine.Snapshot
+
+	domains, avoid                                []string
+	grace, minReady, joinTimeout, deletionTimeout time.Duration
+
+	excuses map[rollout.Reason]bool // the reasons to rest that the plan itself makes true
+}
+
+// limits returns the most machines that a pool may have above its replicas, and the most
+// working ones that it may lack.
+func (t terms) limits(replicas int) (surge, unavailable int) {
+	if t.controlPlane && t.deleteFirst && replicas > 1 {
+		return 0, 1
+	} else if t.controlPlane {
+		return 1, 0
+	}
+	// The plan has checked both.
+	surge, _ = t.surge.Of(replicas, health.RoundUp)
+	unavailable, _ = t.unavailable.Of(replicas, health.RoundDown)
+	if surge == 0 {
+		unavailable = max(unavailable, 1)
+	}
+	return surge, unavailable
+}
+
+// A view is the parts of a plan that change during a run.
+type view struct {
+	owned    []*machine.Snapshot
+	replicas int
+	capacity map[string]int
+	budgets  []health.Budget
+	setbacks rollout.Setbacks
+
+	members          []health.Member
+	history          map[string]health.Attempt
+	lastAttempt      health.Attempt
+	neverInitialized bool
+}
