@@ -38,7 +38,12 @@ func Count(machines []*machine.Snapshot, f Func) int {
 func And(fs ...Func) Func {
 	fs = slices.Clone(fs)
 	return func(m *machine.Snapshot) bool {
-		return m != nil && !slices.ContainsFunc(fs, func(f Func) bool { return !f.matches(m) })
+		for _, f := range fs {
+			if !f.matches(m) {
+				return false
+			}
+		}
+		return m != nil
 	}
 }
 
@@ -46,7 +51,12 @@ func And(fs ...Func) Func {
 func Or(fs ...Func) Func {
 	fs = slices.Clone(fs)
 	return func(m *machine.Snapshot) bool {
-		return slices.ContainsFunc(fs, func(f Func) bool { return f.matches(m) })
+		for _, f := range fs {
+			if f.matches(m) {
+				return true
+			}
+		}
+		return false
 	}
 }
 

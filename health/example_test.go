@@ -141,3 +141,26 @@ func ExampleControlPlane_Quorum() {
 	// m1 may not be removed: etcd has 2 of 3 voters up (m3 is down), so it would lose its quorum.
 	// true false m2
 }
+
+// A controller with plans of its own asks the budgets directly. Each zone may lose one machine at a time.
+func ExampleLedger_Admit() {
+	machines := []*machine.Snapshot{worker("a1", "a", "True", time.Hour), worker("a2", "a", "True", time.Hour), worker("b1", "b", "True", time.Hour)}
+	perZone := health.Budget{
+		Name: "zone", Kinds: []health.Kind{health.KindRollout}, Max: health.Count(1),
+		Per: func(m *machine.Snapshot) string { return m.FailureDomain },
+	}
+	var wanted []health.Disruption
+	for _, m := range machines {
+		wanted = append(wanted, health.Disruption{Machine: m, Kind: health.KindRollout})
+	}
+
+	admission, err := health.Ledger{Machines: machines, Budgets: []health.Budget{perZone}}.Admit(wanted, now)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(admission)
+	fmt.Println(admission.Deferred[0])
+	// Output:
+	// Disrupt a1 and b1; defer a2.
+	// The replacement of a2 is deferred: budget zone for a allows 1 at once, and has 1 under way.
+}

@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"log"
 	"time"
@@ -19,31 +20,32 @@ func running(name, domain string) *machine.Snapshot {
 	}
 }
 
-// A health check finds a dead machine, a budget admits its repair, and the rollout replaces it.
+// The whole way from a verdict to a deletion. The health check and the plan get the same budgets.
 func Example() {
-	owned := []*machine.Snapshot{running("m1", "a"), running("m2", "b"), running("m3", "c")}
-	owned[2].APIServer, owned[2].Etcd = machine.Unknown, machine.Unknown
+	owned := []*machine.Snapshot{running("w1", "a"), running("w2", "b"), running("w3", "c")}
+	owned[2].Node = machine.Unknown
 	owned[2].NodeConditions = []machine.Condition{{Type: "Ready", Status: "Unknown", Since: now.Add(-time.Hour)}}
 
 	check := health.Check{NodeConditions: []health.Timeout{{Type: "Ready", Status: "Unknown", After: 5 * time.Minute}}}
+	budgets := []health.Budget{{Name: "pool", Max: health.Count(1)}}
+
 	report, err := check.Judge(owned, now)
 	if err != nil {
 		log.Fatal(err)
 	}
-	admission, err := health.Repairs{Budgets: []health.Budget{{Name: "one", Max: health.Count(1)}}}.Admit(report.Verdicts)
+	admission, err := health.Repairs{Budgets: budgets, Now: now}.Admit(report.Verdicts)
 	if err != nil {
 		log.Fatal(err)
 	}
 	for _, m := range admission.Started {
-		m.AwaitingRepair = true // a controller also stores this on its own object
+		m.AwaitingRepair = true // store this mark on your own object too
 	}
-
-	step, err := rollout.ControlPlane{Owned: owned, Replicas: 3}.Next(now)
+	step, err := rollout.Workers{Owned: owned, Replicas: 3, Budgets: budgets}.Next(now)
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(step)
-	// Output: Delete m3 (awaiting repair, API server unknown, etcd member unknown) as a repair.
+	// Output: Delete w3 (awaiting repair, node unknown) as a repair.
 }
 
 func ExampleControlPlane_Next() {
@@ -117,4 +119,81 @@ func ExampleWorkers_Next_sharedBudget() {
 	// Output:
 	// Delete a1 (awaiting repair, node unhealthy) as a repair.
 	// The repair of b1 is deferred: budget fleet allows 1 at once, and has 1 under way.
+}
+
+// A controller can write each sentence on its machine.
+func ExampleControlPlane_Explain() {
+	owned := []*machine.Snapshot{running("m1", "a"), running("m2", "b"), running("m3", "c"), running("m4", "a")}
+	owned[0].Outdated, owned[1].Outdated = true, true
+
+	why, err := rollout.ControlPlane{Owned: owned, Replicas: 3}.Explain(now)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, rank := range why.Ranking {
+		fmt.Println(rank.Reason, "-", rank)
+	}
+	// Output:
+	// Outdated - m1 goes before m2: its failure domain holds more machines.
+	// NotFirst - m2 stays: another step comes first.
+	// NotDue - m3 stays: nothing calls for its deletion.
+	// NotDue - m4 stays: nothing calls for its deletion.
+}
+
+func ExampleWorkers_Explain() {
+	owned := []*machine.Snapshot{running("w1", ""), running("w2", "")}
+	owned[0].Outdated, owned[1].Outdated = true, true
+
+	why, err := rollout.Workers{Owned: owned, Replicas: 2}.Explain(now)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, rank := range why.Ranking {
+		fmt.Println(rank.Reason, "-", rank)
+	}
+	// Output:
+	// Outdated - w1 goes before w2: they tie, and its name sorts first.
+	// Needed - w2 stays: the pool cannot spare it until a replacement works.
+}
+
+// No rollout from midnight until six. Repairs go on.
+func ExampleWorkers_Next_freeze() {
+	owned := []*machine.Snapshot{running("w1", "")}
+	owned[0].Outdated = true
+
+	midnight := func(after time.Time) time.Time { return after.Truncate(24 * time.Hour).Add(24 * time.Hour) }
+	freeze := health.Budget{
+		Name: "night", Kinds: []health.Kind{health.KindRollout}, Max: health.Count(0),
+		Window: health.Window{Next: midnight, Duration: 6 * time.Hour},
+	}
+	step, err := rollout.Workers{Owned: owned, Replicas: 1, Budgets: []health.Budget{freeze}}.Next(now)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(step.Action, "for", step.RecheckAt.Sub(now))
+	// Output: wait for 6h0m0s
+}
+
+// A machine never joins in zone c, so its replacement goes elsewhere.
+func ExampleSetbacks() {
+	failed := &machine.Snapshot{Name: "w2", FailureDomain: "c", Created: now.Add(-time.Hour), AwaitingRepair: true}
+	plan := rollout.Workers{Owned: []*machine.Snapshot{running("w1", "a"), failed}, Replicas: 2, Domains: []string{"a", "c"}}
+	step, err := plan.Next(now)
+	if err != nil {
+		log.Fatal(err)
+	}
+	annotation, err := json.Marshal(step.Setbacks)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(step, string(annotation))
+
+	plan.Owned = plan.Owned[:1] // at a later reconcile
+	if err := json.Unmarshal(annotation, &plan.Setbacks); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(plan.Next(now))
+	// Output:
+	// Delete w2 (awaiting repair, not joined) as a repair. {"c":"2026-06-01T00:00:00Z"}
+	// Create 1 machine in a: the pool has 1 and wants 2. <nil>
 }
