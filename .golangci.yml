@@ -25,7 +25,7 @@ linters:
       - path: ^capi/
         text: "SA1019: .* support for v1beta1 will be dropped"
       # An error starts with the name of the field at fault, until the package's is put before it.
-      - path: ^(health|rollout|internal/capacity)/
+      - path: ^(anycapi|health|rollout|internal/capacity)/
         text: ST1005
 
 formatters:

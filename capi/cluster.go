@@ -1,10 +1,6 @@
 package capi
 
-import (
-	"time"
-
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-)
+import clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 // Domains returns the failure domains that a cluster declares. A nil cluster has none.
 func Domains(cluster *clusterv1.Cluster) []string {
@@ -27,26 +23,6 @@ func domains(cluster *clusterv1.Cluster, wanted func(clusterv1.FailureDomain) bo
 		}
 	}
 	return names
-}
-
-// readiness is how far a cluster has come. Either a flag or a condition is proof.
-type readiness struct {
-	infrastructure, controlPlane bool
-	since                        time.Time // the later of the two, as far as known
-}
-
-// readinessOf takes a nil cluster for a running one.
-func readinessOf(cluster *clusterv1.Cluster) readiness {
-	if cluster == nil {
-		return readiness{infrastructure: true, controlPlane: true}
-	}
-	r, flags := clusterConditions(cluster), cluster.Status.Initialization
-	provisionedAt, provisioned := r.trueSince(clusterv1.ClusterInfrastructureReadyCondition)
-	since, initialized := r.trueSince(clusterv1.ClusterControlPlaneInitializedCondition)
-	if provisionedAt.After(since) {
-		since = provisionedAt
-	}
-	return readiness{provisioned || isTrue(flags.InfrastructureProvisioned), initialized || isTrue(flags.ControlPlaneInitialized), since}
 }
 
 func isTrue(b *bool) bool { return b != nil && *b }

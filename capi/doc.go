@@ -1,5 +1,5 @@
-// Package capi translates Cluster API objects (v1beta2) into the inputs of this
-// module's policies, and decisions back into those objects.
+// Package capi is package anycapi for the typed objects of Cluster API 1.14 (v1beta2).
+// It gives the same plans, with precise types, and reads Machines much faster.
 //
 // Put what you have listed into [Objects], and ask for a plan. A plan is plain
 // data: adjust it, then call its Next.
@@ -7,13 +7,11 @@
 //   - Plans: [Objects.KubeadmControlPlane], [Objects.ControlPlane] for other
 //     providers, [Objects.MachineSet], [Objects.MachineDeployment]
 //   - Health: [Objects.MachineHealthCheck]
+//   - Many plans for one cluster: [Objects.Indexed]
 //   - Back again: [Lookup], [FormatAttempt]
+//   - Selection alone: [Conditions.Snapshot], [Conditions.Snapshots], [Domains],
+//     [ControlPlaneDomains], [DeletionPolicy]
 //
-// The parts are there too, for use with packages selection and failuredomain:
-// [Conditions.Snapshot], [Conditions.Snapshots], [Domains], [ControlPlaneDomains]
-// and [DeletionPolicy].
-//
-// Convert v1beta1 objects with package fromv1beta1 first. A build that holds
-// Cluster API 1.13 or older cannot import this package, as two modules would
-// provide the same API packages; it fills its snapshots itself.
+// Importing it raises your Kubernetes libraries to 0.36 and your Go to 1.26. If you use
+// an older Cluster API, or v1beta1 objects, use anycapi.
 package capi

@@ -1,8 +1,6 @@
 package capi_test
 
 import (
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -19,7 +17,7 @@ func TestSnapshotOfConditions(t *testing.T) {
 		{"a new configuration leaves the versions equal", "UpToDate=False", "v1.34.1", "outdated"},
 		{"an update in place is not outdated", "UpToDate=False/Updating Updating=True", "v1.35.0", "updating in place"},
 		{"a kubelet version with a suffix is neither", "UpToDate=False/Updating Updating=False", "v1.34.1", ""},
-		{"a readiness gate", "Available=False", "", "not ready"},
+		{"only workers have a readiness", "Available=False", "", ""},
 		{"a lost connection", "NodeHealthy=Unknown/ConnectionDown", "", "cannot be seen, node unknown"},
 		{"the condition outranks the version", "UpToDate=True", "v1.35.0", ""},
 		{"with no condition the version decides", "", "v1.35.0", "outdated"},
@@ -46,21 +44,8 @@ func TestSnapshotOfConditions(t *testing.T) {
 	}
 }
 
-// Legacy conditions are always searched for, so they are the naive twin of the one-pass reading.
-func TestEveryMixOfConditionsReadsAsItsLegacyTwin(t *testing.T) {
-	texts := []string{"Ready=True OwnerRemediated=False"}
-	for word := range strings.FieldsSeq(kubeadmSound + " HealthCheckSucceeded=True AgentHealthy=True") {
-		for _, text := range slices.Clone(texts) {
-			texts = append(texts, text+" "+word, text+" "+strings.Replace(word, "True", "False", 1))
-		}
-	}
-	for _, text := range texts {
-		current, legacy := newMachine("m", text), newMachine("m", "")
-		legacy.SetV1Beta1Conditions(legacyConditions(text))
-		for _, c := range []capi.Conditions{capi.KubeadmConditions(), capi.AgentConditions()} {
-			require.Equal(t, c.Snapshot(&legacy, ""), c.Snapshot(&current, ""), text)
-		}
-	}
+func TestAWorkersReadiness(t *testing.T) {
+	assert.Equal(t, "not ready", capi.Conditions{}.Snapshot(new(newMachine("m", "Available=False")), "").Summary())
 }
 
 func TestLegacyConditionsOnlyFillGaps(t *testing.T) {
@@ -90,7 +75,7 @@ func TestSnapshotOfMetadata(t *testing.T) {
 	m.Labels["k"], m.Annotations["k"] = "label", "annotation"
 	assert.Equal(t, &machine.Snapshot{
 		Name: "m", NodeName: "node", FailureDomain: "a", Version: "v1.34.1", Created: hourAgo.Time,
-		Labels: m.Labels, Annotations: m.Annotations, Joined: true, Deleting: true,
+		Labels: m.Labels, Annotations: m.Annotations, Joined: true, Deleting: true, DeletingSince: hourAgo.Time,
 	}, capi.Conditions{}.Snapshot(&m, ""))
 
 	assert.Equal(t, "not joined", capi.Conditions{}.Snapshot(&clusterv1.Machine{}, "v1.34.1").Summary())

@@ -3,18 +3,17 @@ package capi
 import (
 	"errors"
 	"fmt"
-	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
-	"github.com/machinepolicy/machinepolicy/machine"
+	"github.com/machinepolicy/machinepolicy/anycapi"
 )
 
 // Objects holds what is known of one cluster. The lists may hold more than is
 // needed: an object belongs to the owner, in its namespace, that its controller
-// reference names. Machines are always counted; owners' status lags.
+// reference names. Machines are always counted, because their owners' status lags.
 type Objects struct {
 	_ [0]func()
 
@@ -28,60 +27,60 @@ type Objects struct {
 	MachineSets        []clusterv1.MachineSet
 	MachineDeployments []clusterv1.MachineDeployment
 
+	// With the cluster's control plane here, no worker is created while that upgrades.
+	KubeadmControlPlanes []controlplanev1.KubeadmControlPlane
+
 	// Nodes is every Node of the workload cluster, for health checks.
 	// Leave it empty if they could not be listed.
 	Nodes []corev1.Node
 
 	Conditions Conditions
+
+	index *anycapi.Objects
+}
+
+// Indexed returns o with an index of its objects as they are now. Later changes to them are not seen.
+//
+// Without an index, each plan goes through all the Machines. So use it before you ask for the
+// plans of many pools: they then take linear time together.
+func (o Objects) Indexed() (Objects, error) {
+	o.index = nil
+	index, err := o.read(everything)
+	if err != nil {
+		return Objects{}, err
+	}
+	o.index = index
+	return o, nil
+}
+
+// read returns the objects in anycapi's terms. Without an index, it converts only what narrow leaves.
+func (o Objects) read(narrow func(Objects) lists) (*anycapi.Objects, error) {
+	index := o.index
+	if index == nil {
+		l := narrow(o)
+		var objects []*anycapi.Object
+		for _, m := range l.machines {
+			objects = append(objects, machineObject(m))
+		}
+		for i := range l.nodes {
+			objects = append(objects, nodeObject(&l.nodes[i]))
+		}
+		var err error
+		if index, err = ours(anycapi.Read(byType(o.Cluster), byType(l.controlPlanes...), byType(l.deployments...), byType(l.sets...), objects)); err != nil {
+			return nil, err
+		}
+	}
+	read := *index
+	read.Conditions = o.Conditions.generic()
+	return &read, nil
 }
 
 var errNilOwner = errors.New("capi: the owner is nil")
 
-func isNil(owner metav1.Object) bool {
-	v := reflect.ValueOf(owner)
-	return owner == nil || v.Kind() == reflect.Pointer && v.IsNil()
-}
-
-// failed names the object in which err was found.
-func failed(kind string, o metav1.Object, err error) error {
-	return fmt.Errorf("capi: %s %q: %w", kind, o.GetNamespace()+"/"+o.GetName(), err)
-}
-
-// controls reports whether child's controller reference names owner. The UID
-// tells an owner from its namesakes, whether of another kind or an earlier life.
-func controls(owner, child metav1.Object) bool {
-	ref := metav1.GetControllerOfNoCopy(child)
-	return ref != nil && ref.Name == owner.GetName() && ref.UID == owner.GetUID() && child.GetNamespace() == owner.GetNamespace()
-}
-
-// where returns pointers to the items that match.
-func where[T any](items []T, match func(*T) bool) []*T {
-	var matched []*T
-	for i := range items {
-		if match(&items[i]) {
-			matched = append(matched, &items[i])
-		}
+// ours puts this package's name on an error of anycapi.
+func ours[T any](result T, err error) (T, error) {
+	if err != nil {
+		err = fmt.Errorf("capi: %w", errors.Unwrap(err))
 	}
-	return matched
-}
-
-func (o Objects) machinesOf(owner metav1.Object) []*clusterv1.Machine {
-	return where(o.Machines, func(m *clusterv1.Machine) bool { return controls(owner, m) })
-}
-
-func (o Objects) snapshots(machines []*clusterv1.Machine, version string) []*machine.Snapshot {
-	snapshots := make([]*machine.Snapshot, len(machines))
-	for i, m := range machines {
-		snapshots[i] = o.Conditions.Snapshot(m, version)
-	}
-	return snapshots
-}
-
-func (o Objects) paused(owner metav1.Object) bool {
-	return has(owner.GetAnnotations(), clusterv1.PausedAnnotation) ||
-		o.Cluster != nil && (isTrue(o.Cluster.Spec.Paused) || has(o.Cluster.Annotations, clusterv1.PausedAnnotation))
-}
-
-func (o Objects) deleting(owner metav1.Object) bool {
-	return !owner.GetDeletionTimestamp().IsZero() || o.Cluster != nil && !o.Cluster.DeletionTimestamp.IsZero()
+	return result, err
 }

@@ -55,6 +55,15 @@ func runWorkerCases(t *testing.T, plan func(*fleet) (rollout.Workers, error), ca
 			f := newFleet()
 			tt.edit(f)
 			workers, err := plan(f)
+			if err == nil {
+				f.Objects, err = f.Indexed()
+				require.NoError(t, err)
+				f.Machines = nil // the index has them
+				indexed, err := plan(f)
+				require.NoError(t, err)
+				assert.Equal(t, workers.Owned, indexed.Owned)
+				assert.Equal(t, workers.Peers, indexed.Peers)
+			}
 			if err != nil {
 				require.EqualError(t, err, tt.want)
 				return
@@ -141,7 +150,13 @@ func TestMachineDeployment(t *testing.T) {
 			s.Rollout.Strategy.RollingUpdate.MaxSurge, s.Rollout.Strategy.RollingUpdate.MaxUnavailable = new(intstr.FromInt32(0)), new(intstr.Parse("50%"))
 		}), "Outdated a1 a2"},
 		{"OnDelete", outdated(func(s *spec) { s.Rollout.Strategy.Type = "OnDelete" }), "Settled"},
-		{"paused", outdated(func(s *spec) { s.Paused = new(true) }), "Paused"},
+		{"paused, it does not roll", outdated(func(s *spec) { s.Paused = new(true) }), "Settled"},
+		{"but it scales", outdated(func(s *spec) { s.Paused, s.Replicas = new(true), new(int32(5)) }), "ScaleUp +"},
+		{"a stale TypeMeta", func(f *fleet) { f.md.APIVersion, f.a.Kind = "cluster.x-k8s.io/v1alpha4", "Set" }, "Settled"},
+		{"an upgrading control plane", func(f *fleet) {
+			*f.md.Spec.Replicas, f.KubeadmControlPlanes = 5, []kubeadm{*newControlPlane(3)}
+			f.KubeadmControlPlanes[0].Status.Version = "v1.33.0"
+		}, "CannotCreate"},
 		{"maxInFlight", func(f *fleet) { f.report(awaitingRepair, 0, 3); f.maxInFlight("1") }, "Repair a1"},
 		{"a bad strategy", outdated(func(s *spec) { s.Rollout.Strategy.Type = "abc" }),
 			`capi: MachineDeployment "default/md": spec.rollout.strategy.type: "abc" is not RollingUpdate or OnDelete`},

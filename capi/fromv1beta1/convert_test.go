@@ -79,11 +79,10 @@ func TestWorkerSpecsSurvive(t *testing.T) {
 	assert.Equal(t, selection.ReasonNewest, rules[len(rules)-1].Name())
 
 	md := must(fromv1beta1.MachineDeployment(&clusterv1beta1.MachineDeployment{Spec: clusterv1beta1.MachineDeploymentSpec{
-		Replicas: new(int32(10)), Paused: true,
+		Replicas: new(int32(10)),
 		Strategy: &clusterv1beta1.MachineDeploymentStrategy{Remediation: &clusterv1beta1.RemediationStrategy{MaxInFlight: new(intstr.Parse("20%"))}},
 	}}))
 	plan := must(capi.Objects{}.MachineDeployment(md))
-	assert.True(t, plan.Paused)
 	assert.Equal(t, health.Count(2), plan.Budgets[0].Max)
 
 	mhc := must(fromv1beta1.MachineHealthCheck(&clusterv1beta1.MachineHealthCheck{Spec: clusterv1beta1.MachineHealthCheckSpec{

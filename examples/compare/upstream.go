@@ -122,7 +122,7 @@ func conditions(s *machine.Snapshot) []metav1.Condition {
 		{"EtcdPodHealthy", s.Etcd}, {"SchedulerPodHealthy", s.Components}, {"HealthCheckSucceeded", s.HealthCheck},
 	} {
 		if c.status != machine.Unreported {
-			all = append(all, metav1.Condition{Type: c.conditionType, Status: spelling[c.status], Reason: "Observed"})
+			all = append(all, metav1.Condition{Type: c.conditionType, Status: spelling[c.status], Reason: "Observed", LastTransitionTime: metav1.NewTime(s.Created)})
 		}
 	}
 	return all

@@ -17,7 +17,8 @@ import (
 const module = "github.com/machinepolicy/machinepolicy/"
 
 var layers = []string{
-	"machine", "filters", "failuredomain", "selection", "health", "rollout", "selection/selectiontest", "capi", "capi/fromv1beta1",
+	"machine", "filters", "failuredomain", "selection", "health", "rollout", "rollout/simulate",
+	"selection/selectiontest", "rollout/rollouttest", "anycapi", "capi", "capi/fromv1beta1",
 }
 
 // library returns the files of the packages that users import.

@@ -1,16 +1,16 @@
-package capi
+package anycapi
 
 import (
 	"errors"
 	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/intstr"
-
 	"github.com/machinepolicy/machinepolicy/health"
 )
 
 // A specReader reads fields of a spec, and gathers the errors of those that are invalid.
+// A method leaves its target alone if the field is not set. So a caller sets the default,
+// and then reads the field under each name that it has.
 type specReader struct{ err error }
 
 func (r *specReader) fail(field string, err error) {
@@ -35,18 +35,28 @@ func (r *specReader) replicas(n *int32) int {
 	return r.count("spec.replicas", *n)
 }
 
-func (r *specReader) seconds(field string, n *int32, unset int32) time.Duration {
-	if n == nil {
-		n = &unset
+func (r *specReader) seconds(target *time.Duration, field string, n *int32) {
+	if n != nil {
+		*target = time.Duration(r.count(field, *n)) * time.Second
 	}
-	return time.Duration(r.count(field, *n)) * time.Second
 }
 
-func (r *specReader) limit(field string, v *intstr.IntOrString, unset health.Limit) health.Limit {
-	if v == nil {
-		return unset
+func (r *specReader) duration(target *time.Duration, field string, text *string) {
+	if text == nil {
+		return
 	}
-	limit, err := health.ParseLimit(v.String())
+	d, err := time.ParseDuration(*text)
+	if d < 0 {
+		err = fmt.Errorf("%v is negative", d)
+	}
+	*target = d
 	r.fail(field, err)
-	return limit
+}
+
+func (r *specReader) limit(target *health.Limit, field string, v intOrString) {
+	if v.isSet {
+		var err error
+		*target, err = health.ParseLimit(v.text)
+		r.fail(field, err)
+	}
 }

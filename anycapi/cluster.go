@@ -1,0 +1,100 @@
+package anycapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/machinepolicy/machinepolicy/internal/clock"
+)
+
+type clusterFields struct {
+	spec struct {
+		Paused   bool `json:"paused"`
+		Topology struct {
+			Version string `json:"version"`
+		} `json:"topology"`
+	}
+	status struct {
+		FailureDomains failureDomains `json:"failureDomains"`
+		Initialization initialization `json:"initialization"`
+
+		InfrastructureReady bool `json:"infrastructureReady"` // v1beta1
+		ControlPlaneReady   bool `json:"controlPlaneReady"`   // v1beta1
+	}
+}
+
+type initialization struct {
+	InfrastructureProvisioned bool `json:"infrastructureProvisioned"`
+	ControlPlaneInitialized   bool `json:"controlPlaneInitialized"`
+}
+
+type failureDomain struct {
+	Name         string `json:"name"`
+	ControlPlane bool   `json:"controlPlane"`
+}
+
+// failureDomains is a list in v1beta2, and a map by name in v1beta1.
+type failureDomains []failureDomain
+
+func (f *failureDomains) UnmarshalJSON(data []byte) error {
+	if !bytes.HasPrefix(data, []byte("{")) {
+		return json.Unmarshal(data, (*[]failureDomain)(f))
+	}
+	var byName map[string]failureDomain
+	err := json.Unmarshal(data, &byName)
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		*f = append(*f, failureDomain{name, byName[name].ControlPlane})
+	}
+	return err
+}
+
+func (o *Objects) domains(forControlPlane bool) (names []string) {
+	if o.cluster == nil {
+		return nil
+	}
+	for _, d := range o.cluster.cluster.status.FailureDomains {
+		if d.ControlPlane || !forControlPlane {
+			names = append(names, d.Name)
+		}
+	}
+	return names
+}
+
+// A clusterState is how far a cluster has come, and whether Cluster API can reach it.
+type clusterState struct {
+	hasInfrastructure, hasControlPlane bool
+	readySince                         time.Time // the later of those two, as far as known
+
+	isCutOff       bool
+	connectedSince time.Time
+}
+
+// stateOf takes a nil cluster for a running one. Either a flag or a condition is proof.
+func stateOf(cluster *Object) clusterState {
+	if cluster == nil {
+		return clusterState{hasInfrastructure: true, hasControlPlane: true}
+	}
+	status := &cluster.cluster.status
+	provisionedAt, provisioned := cluster.trueSince("InfrastructureReady")
+	initializedAt, initialized := cluster.trueSince("ControlPlaneInitialized")
+	connectedAt, _ := cluster.trueSince("RemoteConnectionProbe")
+	return clusterState{
+		hasInfrastructure: provisioned || status.Initialization.InfrastructureProvisioned || status.InfrastructureReady,
+		hasControlPlane:   initialized || status.Initialization.ControlPlaneInitialized || status.ControlPlaneReady,
+		readySince:        clock.Latest(provisionedAt, initializedAt),
+		// The probe fails minutes before the Machines' conditions admit that they are stale.
+		isCutOff:       cluster.condition("RemoteConnectionProbe").Status == "False",
+		connectedSince: connectedAt,
+	}
+}
+
+func (o *Objects) isPaused(owner *Object) bool {
+	return has(owner.Annotations, annotationPaused) || o.cluster != nil && (o.cluster.cluster.spec.Paused || has(o.cluster.Annotations, annotationPaused))
+}
+
+func (o *Objects) isDeleting(owner *Object) bool {
+	return !owner.Deleted.IsZero() || o.cluster != nil && !o.cluster.Deleted.IsZero()
+}

@@ -1,0 +1,19 @@
+// Package anycapi turns Cluster API objects into plans, for any version and any provider.
+// It imports nothing from Kubernetes, so it leaves your own versions alone.
+//
+//	objects, err := anycapi.Read(cluster, machines)
+//	plan, err := objects.ControlPlane(controlPlane, now)
+//	step, err := plan.Next(now)
+//	victims, err := anycapi.Lookup(machines.Items, step.Machines...)
+//
+// It reads your objects through their JSON form, in v1beta1 or v1beta2. They may be typed,
+// unstructured or bytes. A plan is plain data: adjust it, then call its Next.
+//
+//   - Read: [Read], [Decode]
+//   - Plans: [Objects.ControlPlane], [Objects.MachineSet], [Objects.MachineDeployment]
+//   - Health: [Objects.MachineHealthCheck]
+//   - Back again: [Lookup], [FormatAttempt], [ParseAttempt]
+//   - Selection alone: [Conditions.Snapshots], [DeletionPolicy]
+//
+// It knows the control planes of kubeadm, RKE2 and k3s. For any other, set [Objects.Conditions].
+package anycapi

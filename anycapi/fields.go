@@ -1,0 +1,144 @@
+package anycapi
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"time"
+)
+
+// This file has the JSON form of what all kinds share, and of Machines and Nodes.
+// Here and elsewhere, one struct reads both versions, because their fields have different names.
+
+type metadata struct {
+	Name              string            `json:"name"`
+	Namespace         string            `json:"namespace"`
+	UID               string            `json:"uid"`
+	Labels            map[string]string `json:"labels"`
+	Annotations       map[string]string `json:"annotations"`
+	CreationTimestamp timestamp         `json:"creationTimestamp"`
+	DeletionTimestamp timestamp         `json:"deletionTimestamp"`
+	OwnerReferences   []struct {
+		Kind       string `json:"kind"`
+		Name       string `json:"name"`
+		UID        string `json:"uid"`
+		Controller bool   `json:"controller"`
+	} `json:"ownerReferences"`
+}
+
+func (m metadata) object(kind string) *Object {
+	o := &Object{
+		Kind: kind, Namespace: m.Namespace, Name: m.Name, UID: m.UID, Labels: m.Labels, Annotations: m.Annotations,
+		Created: time.Time(m.CreationTimestamp), Deleted: time.Time(m.DeletionTimestamp),
+	}
+	for _, ref := range slices.Backward(m.OwnerReferences) {
+		if ref.Controller {
+			o.Controller = Reference{Kind: ref.Kind, Name: ref.Name, UID: ref.UID}
+		}
+	}
+	return o
+}
+
+func (m metadata) owningCluster() string {
+	for _, ref := range m.OwnerReferences {
+		if ref.Kind == kindCluster {
+			return ref.Name
+		}
+	}
+	return m.Labels[labelCluster]
+}
+
+type machineSpec struct {
+	ClusterName   string `json:"clusterName"`
+	Version       string `json:"version"`
+	FailureDomain string `json:"failureDomain"`
+	ProviderID    string `json:"providerID"`
+}
+
+type commonStatus struct {
+	// V1beta1 keeps the new-style conditions in v1beta2, and the legacy ones in conditions.
+	// V1beta2 keeps the new-style ones in conditions, and the legacy ones in deprecated.
+	V1Beta2    conditionList   `json:"v1beta2"`
+	Conditions []jsonCondition `json:"conditions"`
+	Deprecated struct {
+		V1Beta1 conditionList `json:"v1beta1"`
+	} `json:"deprecated"`
+
+	NodeRef struct {
+		Name string `json:"name"`
+	} `json:"nodeRef"`
+}
+
+type conditionList struct {
+	Conditions []jsonCondition `json:"conditions"`
+}
+
+type jsonCondition struct {
+	Type               string    `json:"type"`
+	Status             string    `json:"status"`
+	Reason             string    `json:"reason"`
+	Message            string    `json:"message"`
+	LastTransitionTime timestamp `json:"lastTransitionTime"`
+}
+
+func (o *Object) fill(d document, t typeMeta) error {
+	var status commonStatus
+	err := decodePart("status", d.Status, &status)
+	all := slices.Concat(status.V1Beta2.Conditions, status.Conditions, status.Deprecated.V1Beta1.Conditions)
+	o.Conditions = slices.Grow(o.Conditions, len(all))
+	for _, c := range all {
+		o.Conditions = append(o.Conditions, Condition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message, Since: time.Time(c.LastTransitionTime)})
+	}
+
+	switch {
+	case err != nil, t.kind == kindNode:
+	case t.kind == kindMachine:
+		var spec machineSpec
+		err = decodePart("spec", d.Spec, &spec)
+		o.ClusterName, o.Version, o.FailureDomain, o.ProviderID, o.NodeName = spec.ClusterName, spec.Version, spec.FailureDomain, spec.ProviderID, status.NodeRef.Name
+	case t.kind == kindCluster:
+		o.cluster, o.ClusterName = new(clusterFields), o.Name
+		err = cmp.Or(decodePart("spec", d.Spec, &o.cluster.spec), decodePart("status", d.Status, &o.cluster.status))
+	case t.kind == kindSet, t.kind == kindDeployment:
+		o.pool = new(poolFields)
+		err = decodePart("spec", d.Spec, o.pool)
+		o.ClusterName = o.pool.ClusterName
+	case t.kind == kindHealthCheck:
+		o.check = new(checkFields)
+		err = decodePart("spec", d.Spec, o.check)
+		o.ClusterName = o.check.ClusterName
+	case t.isControlPlane():
+		o.controlPlane, o.ClusterName = new(controlPlaneFields), d.Metadata.owningCluster()
+		err = o.controlPlane.decode(d, t.kind)
+	}
+	return err
+}
+
+// The two types below fail as the json package does, so that it adds the name of the field.
+
+type timestamp time.Time
+
+func (t *timestamp) UnmarshalJSON(data []byte) error {
+	if (*time.Time)(t).UnmarshalJSON(data) != nil {
+		return &json.UnmarshalTypeError{Value: "not an RFC 3339 time"}
+	}
+	return nil
+}
+
+// An intOrString is a limit as it was written, or blank.
+type intOrString struct {
+	text  string
+	isSet bool
+}
+
+func (v *intOrString) UnmarshalJSON(data []byte) error {
+	var number json.Number
+	if v.isSet = string(data) != "null"; json.Unmarshal(data, &v.text) == nil {
+		return nil
+	}
+	if json.Unmarshal(data, &number) != nil {
+		return &json.UnmarshalTypeError{Value: "not a number or a string"}
+	}
+	v.text = number.String()
+	return nil
+}

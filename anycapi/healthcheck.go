@@ -1,0 +1,152 @@
+package anycapi
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/machine"
+	"github.com/machinepolicy/machinepolicy/selection"
+)
+
+// A HealthCheck is a MachineHealthCheck in the terms of package health.
+// Have Check judge the Machines, and Repairs admit the verdicts.
+type HealthCheck struct {
+	_ [0]func()
+
+	Machines []*machine.Snapshot // those selected, with their own and their Nodes' conditions
+	Check    health.Check
+	Repairs  health.Repairs
+
+	// Paused reports that the check or its cluster is paused or being deleted.
+	// Every machine is then exempt.
+	Paused bool
+}
+
+// MachineHealthCheck translates a health check, which is any one object that [Decode] takes.
+//
+// Its breaker is Cluster API's. A range overrides a maximum. Machines that are paused or skip
+// remediation are left out of it, and deleting ones count as not healthy. Its repairs respect the
+// maxInFlight and the deletion order of each Machine's deployment. A Machine is exempt if its set
+// is paused or of an old revision. Timeouts start afresh when the connection to the cluster comes back.
+//
+// A Machine whose Node is not among the objects has lost it. But if there are no Nodes at all,
+// although a selected Machine has joined, every Machine is unobservable. So is a Machine whose
+// cluster has no infrastructure yet, and a worker whose cluster has no control plane yet.
+//
+// The remediation template is not read. If the check has one, hand it the repairs that are admitted.
+//
+// It is an error if a field that is read is invalid.
+func (o *Objects) MachineHealthCheck(healthCheck any) (HealthCheck, error) {
+	mhc, err := o.one(healthCheck, kindHealthCheck)
+	if err != nil {
+		return HealthCheck{}, err
+	}
+	var r specReader
+	r.fail("spec.selector", mhc.check.Selector.validate())
+	hc := HealthCheck{Check: r.check(mhc.check), Paused: o.isPaused(mhc) || o.isDeleting(mhc)}
+	hc.Check.ClusterReady, hc.Check.ObservedSince = o.state.readySince, o.state.connectedSince
+	if hc.Repairs.Breakers = []health.Breaker{r.breaker(mhc.check)}; r.err != nil {
+		return HealthCheck{}, mhc.fail(r.err)
+	}
+
+	selected := o.selectedBy(mhc, mhc.check.Selector)
+	hc.Machines = o.observe(selected)
+	for i, s := range hc.Machines {
+		set := o.ownerOf(selected[i], kindSet)
+		s.RepairExempt = s.RepairExempt || hc.Paused || set != nil && !o.makesRepairs(set)
+	}
+	if err := o.addDeployments(&hc.Repairs, selected); err != nil {
+		return HealthCheck{}, err
+	}
+	return hc, nil
+}
+
+// observe returns snapshots with all that a health check reads.
+func (o *Objects) observe(machines []*Object) []*machine.Snapshot {
+	blind := len(o.nodes) == 0 && slices.ContainsFunc(machines, func(m *Object) bool { return m.NodeName != "" })
+	snapshots := make([]*machine.Snapshot, len(machines))
+	for i, m := range machines {
+		isWorker := !has(m.Labels, labelControlPlane)
+		s := o.snapshot(o.Conditions, m, "")
+		s.Conditions = m.timedConditions()
+		s.Provisioned, _ = m.trueSince("InfrastructureReady")
+		// While the connection is down, a Machine that has joined cannot be told from one that has not.
+		s.Unobservable = s.Unobservable || blind || o.state.isCutOff && o.state.hasControlPlane ||
+			!o.state.hasInfrastructure || !o.state.hasControlPlane && isWorker
+		if node := o.nodes[m.NodeName]; node != nil {
+			s.NodeConditions = node.timedConditions()
+		} else {
+			s.NodeDeleted = s.Joined && !blind
+		}
+		snapshots[i] = s
+	}
+	return snapshots
+}
+
+func (o *Object) timedConditions() (all []machine.Condition) {
+	for i := range o.Conditions {
+		if c := &o.Conditions[i]; o.condition(c.Type) == c {
+			all = append(all, machine.Condition{Type: c.Type, Status: c.Status, Since: c.Since})
+		}
+	}
+	return all
+}
+
+// addDeployments adds the budget and the order of each deployment that has a selected machine.
+func (o *Objects) addDeployments(repairs *health.Repairs, selected []*Object) error {
+	isSelected, ages, budgetOf := map[string]bool{}, map[string]selection.Age{}, map[string]string{}
+	for _, m := range selected {
+		isSelected[m.Name] = true
+	}
+	for _, m := range selected {
+		set := o.ownerOf(m, kindSet)
+		if _, done := ages[m.Name]; set == nil || done {
+			continue
+		}
+		var r specReader
+		age := r.age(set.pool)
+		if r.err != nil {
+			return set.fail(r.err)
+		}
+		for _, member := range o.controlledBy(set, kindMachine) {
+			ages[member.Name] = age
+		}
+		budgets, err := o.budgetsOf(set)
+		if err != nil {
+			return err
+		}
+		if len(budgets) == 0 || budgetOf[m.Name] != "" {
+			continue
+		}
+		b := budgets[0]
+		b.Scope = func(s *machine.Snapshot) bool { return budgetOf[s.Name] == b.Name }
+		repairs.Budgets = append(repairs.Budgets, b)
+		for _, member := range append(o.siblingsOf(set), set) {
+			for _, s := range o.peersIn(member) {
+				if budgetOf[s.Name] = b.Name; !isSelected[s.Name] {
+					repairs.Peers = append(repairs.Peers, s)
+				}
+			}
+		}
+	}
+	var err error
+	repairs.Policy, err = selection.Workers(selection.AnyAge).Before(selection.ReasonName, inDeletionOrder(ages))
+	return err
+}
+
+// inDeletionOrder orders machines by age as their own sets do. Machines of sets
+// with different orders are kept apart, or the result would not be an ordering.
+func inDeletionOrder(ages map[string]selection.Age) selection.Rule {
+	return selection.Compare("DeletionOrder", func(a, b *machine.Snapshot) int {
+		switch age := ages[a.Name]; {
+		case age != ages[b.Name]:
+			return cmp.Compare(age, ages[b.Name])
+		case age == selection.Oldest:
+			return a.Created.Compare(b.Created)
+		case age == selection.Newest:
+			return b.Created.Compare(a.Created)
+		}
+		return 0
+	})
+}

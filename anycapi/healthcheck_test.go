@@ -1,0 +1,114 @@
+package anycapi_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/machinepolicy/machinepolicy/health"
+)
+
+// checkedFleet has a1 to a3 down for an hour, and the health check "mhc".
+func checkedFleet() demo {
+	d := newFleet()
+	for name, ready := range map[string]string{"a1": "False", "a2": "False", "a3": "False", "b1": "True"} {
+		d["node-"+name] = object{"apiVersion": "v1", "kind": "Node"}.set("metadata.name", name).report("Ready=" + ready)
+	}
+	d.add(newObject("MachineHealthCheck", "mhc")).set("spec.clusterName", "demo").set("spec.selector.matchLabels.pool", "workers").
+		set("spec.checks.unhealthyNodeConditions", []object{{"type": "Ready", "status": "False", "timeoutSeconds": 300}})
+	return d
+}
+
+// judge returns the first letter of each verdict's state (? for unobservable) and the repairs, or an error.
+func judge(t *testing.T, d demo) string {
+	hc, err := d.read(t).MachineHealthCheck(d["mhc"])
+	if err != nil {
+		return err.Error()
+	}
+	report, err := hc.Check.Judge(hc.Machines, now)
+	require.NoError(t, err)
+	admission, err := hc.Repairs.Admit(report.Verdicts)
+	require.NoError(t, err)
+	var states strings.Builder
+	for _, v := range report.Verdicts {
+		states.WriteString(map[health.State]string{health.Unobservable: "?", health.Healthy: "h", health.Suspect: "s", health.Unhealthy: "u"}[v.State])
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s: %s", &states, names(admission.Started)))
+}
+
+func TestMachineHealthCheck(t *testing.T) {
+	const owner = `anycapi: MachineHealthCheck "default/mhc": `
+	withSpec := func(field string, value any) func(demo) { return func(d demo) { d["mhc"].set("spec."+field, value) } }
+	selecting := func(key, operator string, values ...string) func(demo) {
+		return withSpec("selector.matchExpressions", []object{{"key": key, "operator": operator, "values": values}})
+	}
+	for _, tt := range []scenario{
+		{"no limit", func(demo) {}, "uuuh: a1 a2 a3"},
+		{"newest first", func(d demo) { maxInFlight(d, 2); d["a"].set("spec.deletion.order", "Newest") }, "uuuh: a3 a1"},
+		{"sets with different orders", func(d demo) { delete(d, "node-b1"); d["a"].set("spec.deletion.order", "Oldest") }, "uuuu: b1 a2 a1 a3"},
+		{"an unselected machine holds a slot", func(d demo) {
+			maxInFlight(d, 2)
+			d["b1"].label("pool", "other").set("metadata.deletionTimestamp", now)
+		}, "uuu: a1"},
+		{"a paused set's marked machine holds none", func(d demo) {
+			maxInFlight(d, 1)
+			d["b1"].label("pool", "other").report(awaitingRepair)
+			d["b"].annotate(paused, "")
+		}, "uuu: a1"},
+		{"an old revision is left to the rollout", makeOld, "uuuh:"},
+		{"a paused cluster is judged, not repaired", func(d demo) { d["demo"].annotate(paused, "") }, "uuuh:"},
+
+		{"the breaker", withSpec("remediation.triggerIf.unhealthyLessThanOrEqualTo", 2), "uuuh:"},
+		{"a range overrides it, also in v1beta1", func(d demo) { d["mhc"].set("spec.maxUnhealthy", 2).set("spec.unhealthyRange", "[3-5]") }, "uuuh: a1 a2 a3"},
+		{"it leaves out a machine that skips remediation", func(d demo) {
+			d["mhc"].set("spec.maxUnhealthy", 2)
+			d["a1"].annotate("cluster.x-k8s.io/skip-remediation", "")
+		}, "uuuh: a2 a3"},
+		{"it counts a deleting one", func(d demo) { d["mhc"].set("spec.maxUnhealthy", 3); d["b1"].set("metadata.deletionTimestamp", now) }, "uuuh:"},
+
+		{"In", selecting("set", "In", "b", "c"), "h:"},
+		{"NotIn", selecting("set", "NotIn", "b"), "uuu: a1 a2 a3"},
+		{"Exists", selecting("gpu", "Exists"), ":"},
+		{"DoesNotExist", selecting("gpu", "DoesNotExist"), "uuuh: a1 a2 a3"},
+		{"two labels", func(d demo) { d["mhc"].set("spec.selector.matchLabels.set", "b"); d["b1"].label("pool", "other") }, ":"},
+
+		{"no Nodes", func(d demo) {
+			for _, name := range []string{"a1", "a2", "a3", "b1"} {
+				delete(d, "node-"+name)
+			}
+		}, "????:"},
+		{"a wiped Cluster", func(d demo) { delete(d["demo"], "status") }, "????:"},
+		{"a lost connection", func(d demo) { d.report("demo", "RemoteConnectionProbe=False") }, "????:"},
+		{"timers restart when it is back", func(d demo) {
+			d["demo"].report("RemoteConnectionProbe=True").lately("lastTransitionTime", now.Add(-time.Minute))
+		}, "sssh:"},
+
+		{"timeouts in v1beta1", func(d demo) {
+			d["mhc"].set("spec.checks", nil).set("spec.unhealthyConditions", []object{{"type": "Ready", "status": "False", "timeout": "2h"}})
+		}, "sssh:"},
+		{"a machine's condition", func(d demo) {
+			d["mhc"].set("spec.checks", object{"unhealthyMachineConditions": []object{{"type": "Disk", "status": "False", "timeoutSeconds": 60}}})
+			d.report("a1 a2", "Disk=False")
+			d.report("a2", "Disk=True")
+		}, "uhhh: a1"},
+		{"the default startup timeout", func(d demo) { d["b1"].set("status.nodeRef", nil) }, "uuuu: b1 a1 a2 a3"},
+		{"switched off", func(d demo) { d["b1"].set("status.nodeRef", nil); d["mhc"].set("spec.nodeStartupTimeout", "0s") }, "uuus: a1 a2 a3"},
+
+		{"a bad operator", selecting("k", "Near"), owner + `spec.selector: "Near" is not In, NotIn, Exists or DoesNotExist`},
+		{"no values", selecting("k", "In"), owner + `spec.selector: "In" does not go with the values []`},
+		{"a bad duration", withSpec("nodeStartupTimeout", "soon"), owner + `spec.nodeStartupTimeout: time: invalid duration "soon"`},
+		{"a bad order", func(d demo) { d["b"].set("spec.deletePolicy", "abc") },
+			`anycapi: MachineSet "default/b": spec.deletePolicy: "abc" is not Random, Oldest or Newest`},
+		{"a deployment with no replicas", func(d demo) { maxInFlight(d, 1); d["md"].set("spec.replicas", nil) },
+			`anycapi: MachineDeployment "default/md": spec.replicas: not set`},
+	} {
+		t.Run(tt.story, func(t *testing.T) {
+			d := checkedFleet()
+			tt.edit(d)
+			require.Equal(t, tt.want, judge(t, d))
+		})
+	}
+}

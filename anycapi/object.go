@@ -1,0 +1,137 @@
+package anycapi
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// An Object is what this package reads of a Cluster API object or a Node, whatever its version.
+//
+// [Decode] makes one of any kind. You may also fill in a Machine or a Node yourself, which is faster.
+type Object struct {
+	_ [0]func()
+
+	Kind, Namespace, Name, UID string
+	Labels, Annotations        map[string]string
+	Created, Deleted           time.Time
+	Controller                 Reference // the owner reference that controls it, if any
+
+	// ClusterName is spec.clusterName. A control plane has its owning Cluster's name, and a Cluster its own.
+	ClusterName string
+
+	// Conditions has the new-style conditions first, then the legacy ones.
+	// Of two with the same type, the first counts.
+	Conditions []Condition
+
+	// Only a Machine has these.
+	Version, FailureDomain, ProviderID, NodeName string
+
+	// Decode fills the one of these that fits the kind.
+	cluster      *clusterFields
+	controlPlane *controlPlaneFields
+	pool         *poolFields
+	check        *checkFields
+}
+
+// A Reference names the owner of an object, in the same namespace.
+type Reference struct {
+	_ [0]func()
+
+	Kind, Name, UID string
+}
+
+// A Condition is an entry of an object's status.
+type Condition struct {
+	_ [0]func()
+
+	Type, Status, Reason, Message string
+	Since                         time.Time
+}
+
+// The kinds that have one name for every provider.
+const (
+	kindCluster     = "Cluster"
+	kindMachine     = "Machine"
+	kindSet         = "MachineSet"
+	kindDeployment  = "MachineDeployment"
+	kindHealthCheck = "MachineHealthCheck"
+	kindNode        = "Node"
+
+	kindControlPlane = "ControlPlane" // stands for every provider's
+)
+
+// Cluster API's labels and annotations.
+const (
+	labelCluster      = "cluster.x-k8s.io/cluster-name"
+	labelControlPlane = "cluster.x-k8s.io/control-plane"
+	labelDeployment   = "cluster.x-k8s.io/deployment-name"
+
+	annotationPaused          = "cluster.x-k8s.io/paused"
+	annotationDelete          = "cluster.x-k8s.io/delete-machine"
+	annotationRemediate       = "cluster.x-k8s.io/remediate-machine"
+	annotationSkipRemediation = "cluster.x-k8s.io/skip-remediation"
+	annotationDisableCreate   = "cluster.x-k8s.io/disable-machine-create"
+	annotationRevision        = "machinedeployment.clusters.x-k8s.io/revision"
+	annotationSkipPreflight   = "machineset.cluster.x-k8s.io/skip-preflight-checks"
+	annotationUpgradeStep     = "topology.internal.cluster.x-k8s.io/upgrade-step"
+	annotationUpdating        = "in-place-updates.internal.cluster.x-k8s.io/update-in-progress"
+	annotationMoving          = "in-place-updates.internal.cluster.x-k8s.io/pending-acknowledge-move"
+	annotationMoveTo          = "in-place-updates.internal.cluster.x-k8s.io/move-machines-to-machineset"
+	annotationRepairRecord    = "controlplane.cluster.x-k8s.io/remediation-for"
+	annotationLastRepair      = "controlplane.cluster.x-k8s.io/remediation-in-progress"
+)
+
+func has(entries map[string]string, key string) bool {
+	_, ok := entries[key]
+	return ok
+}
+
+// noCondition is what an object reports for a type that it lacks.
+var noCondition Condition
+
+func (o *Object) condition(conditionType string) *Condition {
+	for i := range o.Conditions {
+		if o.Conditions[i].Type == conditionType {
+			return &o.Conditions[i]
+		}
+	}
+	return &noCondition
+}
+
+func (o *Object) lookUp(conditionType string) (status, reason string, since time.Time) {
+	c := o.condition(conditionType)
+	return c.Status, c.Reason, c.Since
+}
+
+// trueSince returns when the condition became True, and whether it is.
+func (o *Object) trueSince(conditionType string) (time.Time, bool) {
+	if c := o.condition(conditionType); c.Status == "True" {
+		return c.Since, true
+	}
+	return time.Time{}, false
+}
+
+// Controls reports whether child's controller reference names o. The UID tells o from an
+// earlier object of the same name. Where a dump has lost its UIDs, the kind must fit.
+func (o *Object) Controls(child *Object) bool {
+	switch ref := child.Controller; {
+	case ref.Name != o.Name || child.Namespace != o.Namespace || ref.Name == "":
+		return false
+	case ref.UID != "" && o.UID != "":
+		return ref.UID == o.UID
+	case o.controlPlane != nil:
+		return !strings.HasPrefix(ref.Kind, kindMachine) // a set, a deployment or a pool
+	default:
+		return ref.Kind == o.Kind || ref.Kind == ""
+	}
+}
+
+// fail names the object in which err was found.
+func (o *Object) fail(err error) error {
+	return fmt.Errorf("anycapi: %w", fmt.Errorf("%s %q: %w", o.Kind, strings.TrimPrefix(o.Namespace+"/"+o.Name, "/"), err))
+}
+
+func failf(format string, args ...any) error {
+	return fmt.Errorf("anycapi: %w", fmt.Errorf(format, args...))
+}

@@ -1,0 +1,118 @@
+package anycapi
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/selection"
+)
+
+// poolFields is the spec of a MachineSet or a MachineDeployment.
+type poolFields struct {
+	ClusterName string   `json:"clusterName"`
+	Replicas    *int32   `json:"replicas"`
+	Paused      bool     `json:"paused"`
+	Selector    selector `json:"selector"`
+	Template    struct {
+		Spec machineSpec `json:"spec"`
+	} `json:"template"`
+
+	// V1beta2.
+	Deletion struct {
+		Order string `json:"order"`
+	} `json:"deletion"`
+	Remediation remediation `json:"remediation"`
+	Rollout     struct {
+		Strategy strategy `json:"strategy"`
+	} `json:"rollout"`
+
+	// V1beta1.
+	DeletePolicy string   `json:"deletePolicy"`
+	Strategy     strategy `json:"strategy"`
+}
+
+type strategy struct {
+	Type          string `json:"type"`
+	RollingUpdate struct {
+		MaxSurge       intOrString `json:"maxSurge"`
+		MaxUnavailable intOrString `json:"maxUnavailable"`
+		DeletePolicy   string      `json:"deletePolicy"`
+	} `json:"rollingUpdate"`
+	Remediation remediation `json:"remediation"`
+}
+
+type remediation struct {
+	MaxInFlight intOrString `json:"maxInFlight"`
+}
+
+// DeletionPolicy returns the policy for a deletion order: Oldest, Newest or Random. Random, which
+// is also the default, becomes [selection.AnyAge], because generated names are random already.
+func DeletionPolicy(order string) (selection.Policy, error) {
+	age, err := ageOf(order)
+	if err != nil {
+		return selection.Policy{}, failf("deletion order %w", err)
+	}
+	return selection.Workers(age), nil
+}
+
+func ageOf(order string) (selection.Age, error) {
+	switch order {
+	case "Random", "":
+		return selection.AnyAge, nil
+	case "Oldest":
+		return selection.Oldest, nil
+	case "Newest":
+		return selection.Newest, nil
+	}
+	return 0, fmt.Errorf("%q is not Random, Oldest or Newest", order)
+}
+
+func (r *specReader) age(spec *poolFields) selection.Age {
+	type spelling struct{ field, order string }
+	var read spelling
+	for _, s := range []spelling{
+		{"spec.deletePolicy", spec.DeletePolicy},
+		{"spec.strategy.rollingUpdate.deletePolicy", spec.Strategy.RollingUpdate.DeletePolicy},
+		{"spec.deletion.order", spec.Deletion.Order},
+	} {
+		if s.order != "" {
+			read = s
+		}
+	}
+	age, err := ageOf(read.order)
+	r.fail(read.field, err)
+	return age
+}
+
+// maxInFlight returns a deployment's budget, if it has one. Its scope is left open.
+func (r *specReader) maxInFlight(md *Object) []health.Budget {
+	spec := md.pool
+	if !spec.Remediation.MaxInFlight.isSet && !spec.Strategy.Remediation.MaxInFlight.isSet {
+		return nil
+	}
+	var limit health.Limit
+	r.limit(&limit, "spec.strategy.remediation.maxInFlight", spec.Strategy.Remediation.MaxInFlight)
+	r.limit(&limit, "spec.remediation.maxInFlight", spec.Remediation.MaxInFlight)
+	// A percentage is of the replicas wanted, not of the machines there are.
+	// Of can fail only on negative replicas, which r has then reported.
+	slots, _ := limit.Of(r.replicas(spec.Replicas), health.RoundUp)
+	return []health.Budget{{Name: budgetName(md.Name), Max: health.Count(slots)}}
+}
+
+func budgetName(deployment string) string { return kindDeployment + "/" + deployment }
+
+// strategy returns a deployment's surge and floor, and whether it replaces outdated machines by itself.
+func (r *specReader) strategy(spec *poolFields) (surge, unavailable health.Limit, rolls bool) {
+	field, s := "spec.rollout.strategy", spec.Rollout.Strategy
+	if s == (strategy{}) {
+		field, s = "spec.strategy", spec.Strategy
+	}
+	surge = health.Count(1)
+	r.limit(&surge, field+".rollingUpdate.maxSurge", s.RollingUpdate.MaxSurge)
+	r.limit(&unavailable, field+".rollingUpdate.maxUnavailable", s.RollingUpdate.MaxUnavailable)
+	if kind := cmp.Or(s.Type, "RollingUpdate"); kind != "RollingUpdate" && kind != "OnDelete" {
+		r.fail(field+".type", fmt.Errorf("%q is not RollingUpdate or OnDelete", kind))
+	}
+	return surge, unavailable, s.Type != "OnDelete"
+}

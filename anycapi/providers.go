@@ -1,0 +1,160 @@
+package anycapi
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/machinepolicy/machinepolicy/health"
+)
+
+// A provider is what is particular to one kind of control plane.
+type provider struct {
+	conditions      func() Conditions
+	hasExternalEtcd func(spec *presetSpec, owned []*Object) bool
+
+	// wantedVersion returns the spec's version as the Machine would spell it.
+	wantedVersion func(spec, machine string) string
+	maxSurge      int // the highest that is valid
+}
+
+var providers = map[string]provider{
+	"KubeadmControlPlane": {
+		conditions: KubeadmConditions, wantedVersion: asWritten, maxSurge: 1,
+		hasExternalEtcd: func(spec *presetSpec, _ []*Object) bool {
+			external := spec.KubeadmConfigSpec.ClusterConfiguration.Etcd.External
+			return len(external.Endpoints) > 0 || external.CAFile+external.CertFile+external.KeyFile != ""
+		},
+	},
+	"RKE2ControlPlane": {
+		conditions: AgentConditions, wantedVersion: withSuffixIfMachineHasOne, maxSurge: 1<<31 - 1,
+		hasExternalEtcd: func(spec *presetSpec, _ []*Object) bool { return spec.ServerConfig.ExternalDatastoreSecret != nil },
+	},
+	"KThreesControlPlane": {
+		conditions: AgentConditions, wantedVersion: asWritten, maxSurge: 1,
+		// Its spec does not say. An agent that runs, with no word of any member, does.
+		hasExternalEtcd: func(_ *presetSpec, owned []*Object) bool {
+			return slices.ContainsFunc(owned, func(m *Object) bool { return m.condition(conditionAgent).Status == "True" }) &&
+				!slices.ContainsFunc(owned, func(m *Object) bool { return m.condition(conditionEtcdMember).Status != "" })
+		},
+	},
+}
+
+func asWritten(spec, _ string) string { return spec }
+
+// RKE2 accepts v1.34.1 on a Machine whose control plane wants v1.34.1+rke2r1.
+func withSuffixIfMachineHasOne(spec, machine string) string {
+	if !strings.Contains(machine, "+") {
+		spec, _, _ = strings.Cut(spec, "+")
+	}
+	if strings.TrimPrefix(spec, "v") == strings.TrimPrefix(machine, "v") {
+		return machine
+	}
+	return spec
+}
+
+type controlPlaneFields struct {
+	// Every provider has these, by Cluster API's contract.
+	spec struct {
+		Replicas *int32 `json:"replicas"`
+		Version  string `json:"version"`
+	}
+	status struct {
+		Initialization initialization `json:"initialization"`
+		Initialized    bool           `json:"initialized"` // v1beta1
+		Version        string         `json:"version"`
+		Versions       []struct {
+			Version string `json:"version"`
+		} `json:"versions"`
+	}
+
+	preset presetSpec
+}
+
+func (f *controlPlaneFields) decode(d document, kind string) error {
+	specs := []any{&f.spec}
+	if _, isPreset := providers[kind]; isPreset {
+		specs = append(specs, &f.preset)
+	}
+	return cmp.Or(decodePart("spec", d.Spec, specs...), decodePart("status", d.Status, &f.status))
+}
+
+// A presetSpec has the fields of all three presets. Where they have the same field, it means the same.
+type presetSpec struct {
+	// Kubeadm's v1beta2.
+	Rollout struct {
+		After    timestamp `json:"after"`
+		Strategy strategy  `json:"strategy"`
+	} `json:"rollout"`
+	Remediation struct {
+		MaxRetry                *int32 `json:"maxRetry"`
+		RetryPeriodSeconds      *int32 `json:"retryPeriodSeconds"`
+		MinHealthyPeriodSeconds *int32 `json:"minHealthyPeriodSeconds"`
+	} `json:"remediation"`
+
+	// Kubeadm's v1beta1, RKE2 and k3s.
+	RolloutAfter        timestamp `json:"rolloutAfter"`
+	UpgradeAfter        timestamp `json:"upgradeAfter"` // k3s's v1beta1
+	RolloutStrategy     strategy  `json:"rolloutStrategy"`
+	RemediationStrategy struct {
+		MaxRetry         *int32  `json:"maxRetry"`
+		RetryPeriod      *string `json:"retryPeriod"`
+		MinHealthyPeriod *string `json:"minHealthyPeriod"`
+	} `json:"remediationStrategy"`
+
+	KubeadmConfigSpec struct {
+		ClusterConfiguration struct {
+			Etcd struct {
+				External struct {
+					Endpoints []string `json:"endpoints"`
+					CAFile    string   `json:"caFile"`
+					CertFile  string   `json:"certFile"`
+					KeyFile   string   `json:"keyFile"`
+				} `json:"external"`
+			} `json:"etcd"`
+		} `json:"clusterConfiguration"`
+	} `json:"kubeadmConfigSpec"`
+	ServerConfig struct {
+		ExternalDatastoreSecret *struct{} `json:"externalDatastoreSecret"`
+	} `json:"serverConfig"`
+}
+
+func (r *specReader) deleteFirst(spec *presetSpec, maxSurge int) bool {
+	field, value := "spec.rollout.strategy.rollingUpdate.maxSurge", spec.Rollout.Strategy.RollingUpdate.MaxSurge
+	if !value.isSet {
+		field, value = "spec.rolloutStrategy.rollingUpdate.maxSurge", spec.RolloutStrategy.RollingUpdate.MaxSurge
+	}
+	surge := health.Count(1)
+	r.limit(&surge, field, value)
+	if n, _ := surge.Of(0, health.RoundDown); surge != health.Count(n) || n > maxSurge {
+		r.fail(field, fmt.Errorf("%v is not 0 or 1", surge))
+	}
+	return surge == health.Count(0)
+}
+
+func (r *specReader) retryLimits(spec *presetSpec) health.RetryLimits {
+	limits := health.RetryLimits{MinHealthyPeriod: time.Hour}
+	r.seconds(&limits.RetryPeriod, "spec.remediation.retryPeriodSeconds", spec.Remediation.RetryPeriodSeconds)
+	r.duration(&limits.RetryPeriod, "spec.remediationStrategy.retryPeriod", spec.RemediationStrategy.RetryPeriod)
+	r.seconds(&limits.MinHealthyPeriod, "spec.remediation.minHealthyPeriodSeconds", spec.Remediation.MinHealthyPeriodSeconds)
+	r.duration(&limits.MinHealthyPeriod, "spec.remediationStrategy.minHealthyPeriod", spec.RemediationStrategy.MinHealthyPeriod)
+	limits.MinHealthyPeriod = cmp.Or(limits.MinHealthyPeriod, time.Nanosecond) // an explicit zero must not become the default
+
+	field, maxRetry := "spec.remediation.maxRetry", spec.Remediation.MaxRetry
+	if maxRetry == nil {
+		field, maxRetry = "spec.remediationStrategy.maxRetry", spec.RemediationStrategy.MaxRetry
+	}
+	if maxRetry != nil {
+		n := r.count(field, *maxRetry)
+		limits.MaxRetries = &n
+	}
+	return limits
+}
+
+// wantsRolled reports whether the spec asks, by now, for a machine of this age to be replaced.
+func (spec *presetSpec) wantsRolled(created, now time.Time) bool {
+	after := time.Time(cmp.Or(spec.Rollout.After, spec.RolloutAfter, spec.UpgradeAfter))
+	return created.Before(after) && after.Before(now)
+}

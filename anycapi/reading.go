@@ -1,0 +1,51 @@
+package anycapi
+
+import (
+	"time"
+
+	"github.com/machinepolicy/machinepolicy/internal/clock"
+	"github.com/machinepolicy/machinepolicy/machine"
+)
+
+// A conditionFunc returns a Machine's condition of one type, or zero values.
+type conditionFunc = func(conditionType string) (status, reason string, since time.Time)
+
+// A reading turns conditions into statuses, and gathers what they say besides.
+type reading struct {
+	firstFailure, lastSuccess time.Time
+	failing, connectionDown   bool
+}
+
+func (r *reading) status(condition conditionFunc, conditionTypes []string) machine.Status {
+	if len(conditionTypes) == 0 {
+		return machine.Unreported
+	}
+	worst := machine.Healthy
+	for _, conditionType := range conditionTypes {
+		if status, reason, since := condition(conditionType); status != "True" {
+			worst = machine.Worst(worst, r.notTrue(status, reason, since))
+		} else if since.Unix() > r.lastSuccess.Unix() { // Kubernetes keeps whole seconds
+			r.lastSuccess = since
+		}
+	}
+	return worst
+}
+
+func (r *reading) notTrue(text, reason string, since time.Time) machine.Status {
+	status := machine.ParseStatus(text)
+	if status == machine.Unhealthy && (reason == "Provisioning" || reason == "PodProvisioning") {
+		status = machine.Unknown
+	}
+	if status.Failing() {
+		r.failing, r.firstFailure = true, clock.Earliest(r.firstFailure, since)
+	}
+	r.connectionDown = r.connectionDown || status == machine.Unknown && reason == "ConnectionDown"
+	return status
+}
+
+func (r *reading) since() time.Time {
+	if r.failing {
+		return r.firstFailure
+	}
+	return r.lastSuccess
+}

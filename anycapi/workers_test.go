@@ -1,0 +1,164 @@
+package anycapi_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/machinepolicy/machinepolicy/anycapi"
+	"github.com/machinepolicy/machinepolicy/rollout"
+	"github.com/machinepolicy/machinepolicy/selection"
+)
+
+func maxInFlight(d demo, limit any) { d["md"].set("spec.remediation.maxInFlight", limit) }
+
+// makeOld leaves set a at an earlier revision.
+func makeOld(d demo) {
+	d["a"].annotate(revision, "1")
+	d.each("md b", func(o object) { o.annotate(revision, "2") })
+}
+
+func addOrphan(d demo) {
+	d["a"].set("spec.selector.matchLabels.set", "a")
+	d.add(newMachine("a0")).label("set", "a")
+}
+
+func TestMachineSet(t *testing.T) {
+	const moving = "in-place-updates.internal.cluster.x-k8s.io/pending-acknowledge-move"
+	shrink := func(field, order string) func(demo) {
+		return func(d demo) { d["a"].set("spec.replicas", 2).set(field, order) }
+	}
+	grow := func(edit func(demo)) func(demo) { return func(d demo) { d["a"].set("spec.replicas", 4); edit(d) } }
+	controlPlaneAt := func(d demo, wanted string) object {
+		return d.add(newObject("RKE2ControlPlane", "cp")).label("cluster.x-k8s.io/cluster-name", "demo").set("spec.version", wanted)
+	}
+	upgrade := func(running, wanted string) func(demo) {
+		return grow(func(d demo) { controlPlaneAt(d, wanted).set("status.version", running) })
+	}
+	runScenarios(t, newFleet, func(o *anycapi.Objects, d demo) (rollout.Workers, error) { return o.MachineSet(d["a"]) }, []scenario{
+		{"nothing is outdated", func(d demo) { d.report("a1 a2", "UpToDate=False") }, "Settled"},
+		{"Random", shrink("spec.deletion.order", "Random"), "ScaleDown a1"},
+		{"Oldest", shrink("spec.deletion.order", "Oldest"), "ScaleDown a2"},
+		{"Newest in v1beta1", shrink("spec.deletePolicy", "Newest"), "ScaleDown a3"},
+		{"a failed readiness gate goes first", func(d demo) { d["a"].set("spec.replicas", 2); d.report("a3", "Available=False") }, "ScaleDown a3"},
+		{"the template's domain", grow(func(d demo) { d["a"].set("spec.template.spec.failureDomain", "b") }), "ScaleUp +b"},
+		{"a spread set stays spread", grow(func(d demo) {
+			for name, domain := range map[string]string{"a1": "a", "a2": "b", "a3": "c"} {
+				d[name].set("spec.failureDomain", domain)
+			}
+		}), "ScaleUp +edge"},
+		{"creation is disabled", grow(func(d demo) { d["a"].annotate("cluster.x-k8s.io/disable-machine-create", "true") }), "Settled"},
+		{"a dump with no UIDs", func(d demo) { d.each("md a a1 a2 a3", func(o object) { o.set("metadata.uid", "") }) }, "Settled"},
+
+		{"the control plane upgrades", upgrade("v1.9.0", "v1.34.1"), "CannotCreate"},
+		{"to another build", upgrade("v1.34.1+rke2r1", "v1.34.1+rke2r2"), "CannotCreate"},
+		{"a suffix alone is no upgrade", upgrade("v1.34.1", "v1.34.1+rke2r1"), "ScaleUp +any"},
+		{"nor is a version that is not reported", upgrade("", "v1.34.1"), "ScaleUp +any"},
+		{"one of its machines is behind", grow(func(d demo) {
+			controlPlaneAt(d, "v1.34.1").set("status.versions", []object{{"version": "v1.33.0"}, {"version": "v1.34.1"}})
+		}), "CannotCreate"},
+		{"its upgrade is still to come", grow(func(d demo) { controlPlaneAt(d, "v1.34.1"); d["demo"].set("spec.topology.version", "v1.35.0") }), "CannotCreate"},
+		{"the set skips that check", func(d demo) {
+			upgrade("v1.33.0", "v1.34.1")(d)
+			d["a"].annotate("machineset.cluster.x-k8s.io/skip-preflight-checks", "KubeadmVersionSkew, ControlPlaneIsStable")
+		}, "ScaleUp +any"},
+		{"another cluster's upgrades", func(d demo) {
+			upgrade("v1.33.0", "v1.34.1")(d)
+			d["cp"].label("cluster.x-k8s.io/cluster-name", "other")
+		}, "ScaleUp +any"},
+
+		{"a machine that the set would adopt is not made again", grow(addOrphan), "Settled"},
+		{"and not deleted", addOrphan, "ScaleDown a1"},
+		{"one that has just moved in is not surplus", func(d demo) { d["a"].set("spec.replicas", 2); d["a1"].annotate(moving, "") }, "Settled"},
+		{"and not the victim", func(d demo) { d["a"].set("spec.replicas", 1); d["a1"].annotate(moving, "") }, "ScaleDown a2"},
+		{"a set that hands its machines on", func(d demo) {
+			d["a"].set("spec.replicas", 0).annotate("in-place-updates.internal.cluster.x-k8s.io/move-machines-to-machineset", "b")
+		}, "Protected"},
+
+		{"no limit and no floor", func(d demo) { d.report("a1 a2 a3", awaitingRepair) }, "Repair a1 a2 a3"},
+		{"a percentage of the deployment rounds up", func(d demo) { d.report("a1 a2 a3", awaitingRepair); maxInFlight(d, "30%") }, "Repair a1 a2"},
+		{"the limit in v1beta1", func(d demo) {
+			d.report("a1 a2", awaitingRepair)
+			d["md"].set("spec.strategy.remediation.maxInFlight", 1)
+		}, "Repair a1"},
+		{"an older sibling's repair comes first", func(d demo) { d.report("a3 b1", awaitingRepair); maxInFlight(d, 1) }, "RepairDeferred"},
+		{"unless that set is paused", func(d demo) { d.report("a3 b1", awaitingRepair); maxInFlight(d, 1); d["b"].annotate(paused, "") }, "Repair a3"},
+		{"an unseen deployment", func(d demo) { d.report("a1 a2", awaitingRepair); delete(d, "md") }, "Repair a1"},
+		{"no deployment", func(d demo) {
+			d.report("a1 a2", awaitingRepair)
+			maxInFlight(d, 1)
+			d["a"].set("metadata.ownerReferences", nil)
+		}, "Repair a1 a2"},
+		{"an old revision is not repaired", func(d demo) { d.report("a1", awaitingRepair); makeOld(d) }, "Degraded"},
+
+		{"a bad order", shrink("spec.deletion.order", "abc"), `anycapi: MachineSet "default/a": spec.deletion.order: "abc" is not Random, Oldest or Newest`},
+		{"a bad limit", func(d demo) { maxInFlight(d, -1) }, `anycapi: MachineDeployment "default/md": spec.remediation.maxInFlight: ` +
+			`health: limit "-1" is not a count or a percentage of zero or more, such as "3" or "20%"`},
+	})
+}
+
+func TestMachineDeployment(t *testing.T) {
+	const owner = `anycapi: MachineDeployment "default/md": `
+	withSpec := func(spec object) func(demo) {
+		return func(d demo) {
+			d.report("a1 a2 a3", "UpToDate=False")
+			for field, value := range spec {
+				d["md"].set("spec."+field, value)
+			}
+		}
+	}
+	noSurge := object{"maxSurge": 0, "maxUnavailable": "50%"}
+	runScenarios(t, newFleet, func(o *anycapi.Objects, d demo) (rollout.Workers, error) { return o.MachineDeployment(d["md"]) }, []scenario{
+		{"every set counts", func(demo) {}, "Settled"},
+		{"a surge of one by default", withSpec(nil), "Replacement +any"},
+		{"an old revision is outdated", makeOld, "Replacement +any"},
+		{"unless its machines say otherwise", func(d demo) { makeOld(d); d.report("a1 a2 a3", "UpToDate=True") }, "Settled"},
+		{"a floor and no surge", withSpec(object{"rollout.strategy.rollingUpdate": noSurge}), "Outdated a1 a2"},
+		{"the same in v1beta1", withSpec(object{"strategy.rollingUpdate": noSurge}), "Outdated a1 a2"},
+		{"nothing goes from a paused set", func(d demo) { withSpec(object{"strategy.rollingUpdate": noSurge})(d); d["a"].annotate(paused, "") }, "Protected"},
+		{"OnDelete", withSpec(object{"rollout.strategy.type": "OnDelete"}), "Settled"},
+		{"paused, it does not roll", withSpec(object{"paused": true}), "Settled"},
+		{"but it scales", withSpec(object{"paused": true, "replicas": 5}), "ScaleUp +any"},
+		{"and keeps its surge", withSpec(object{"paused": true, "replicas": 3}), "Settled"},
+		{"a lost connection", func(d demo) {
+			withSpec(object{"strategy.rollingUpdate": noSurge})(d)
+			d.report("demo", "RemoteConnectionProbe=False")
+		}, "Unobservable"},
+		{"maxInFlight", func(d demo) { d.report("a1 b1", awaitingRepair); maxInFlight(d, 1) }, "Repair a1"},
+		{"a set that was not listed", func(d demo) { d["b1"].label("cluster.x-k8s.io/deployment-name", "md"); delete(d, "b") },
+			owner + `its MachineSet "b" is not among the objects`},
+		{"a bad strategy", withSpec(object{"strategy.type": "abc"}), owner + `spec.strategy.type: "abc" is not RollingUpdate or OnDelete`},
+	})
+}
+
+func TestDeletionPolicy(t *testing.T) {
+	policy, err := anycapi.DeletionPolicy("Newest")
+	require.NoError(t, err)
+	require.Equal(t, selection.ReasonNewest, policy.Rules()[len(policy.Rules())-1].Name())
+	_, err = anycapi.DeletionPolicy("newest")
+	require.EqualError(t, err, `anycapi: deletion order "newest" is not Random, Oldest or Newest`)
+}
+
+// BenchmarkPools plans every pool of one cluster. Each has ten machines.
+func BenchmarkPools(b *testing.B) {
+	for _, n := range []int{100, 1_000} {
+		b.Run(fmt.Sprint("pools=", n), func(b *testing.B) {
+			d := newCluster()
+			for i := range n {
+				set := d.add(newObject("MachineSet", fmt.Sprint("set-", i))).set("spec.replicas", 10)
+				for j := range 10 {
+					d.add(newMachine(fmt.Sprint("m-", i, "-", j))).ownedBy(set).report("NodeHealthy=True")
+				}
+			}
+			for b.Loop() {
+				objects := d.read(b)
+				for i := range n {
+					plan, err := objects.MachineSet(d[fmt.Sprint("set-", i)])
+					require.NoError(b, err)
+					require.Len(b, plan.Owned, 10)
+				}
+			}
+		})
+	}
+}
