@@ -51,6 +51,12 @@ func (f *failureDomains) UnmarshalJSON(data []byte) error {
 	return err
 }
 
+// Domains returns the failure domains that the Cluster declares.
+func (o *Objects) Domains() []string { return o.domains(false) }
+
+// ControlPlaneDomains returns those of [Objects.Domains] that are marked for the control plane.
+func (o *Objects) ControlPlaneDomains() []string { return o.domains(true) }
+
 func (o *Objects) domains(forControlPlane bool) (names []string) {
 	if o.cluster == nil {
 		return nil

@@ -35,7 +35,7 @@ func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, 
 	owned, fields, conditions := o.controlledBy(cp, kindMachine), cp.controlPlane, o.Conditions
 	cluster := o.clusterOf(cp, owned)
 	plan := rollout.ControlPlane{
-		Domains: o.domains(true), Seed: cluster, Policy: selection.ControlPlane(), EtcdAlarm: alarmOn(owned),
+		Domains: o.ControlPlaneDomains(), Seed: cluster, Policy: selection.ControlPlane(), EtcdAlarm: alarmOn(owned),
 		NeverInitialized: o.neverInitialized(cp, cluster, owned), Paused: o.isPaused(cp), Deleting: o.isDeleting(cp),
 	}
 	if len(owned) > 0 {

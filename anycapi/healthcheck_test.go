@@ -70,6 +70,7 @@ func TestMachineHealthCheck(t *testing.T) {
 		{"it counts a deleting one", func(d demo) { d["mhc"].set("spec.maxUnhealthy", 3); d["b1"].set("metadata.deletionTimestamp", now) }, "uuuh:"},
 
 		{"In", selecting("set", "In", "b", "c"), "h:"},
+		{"In one value", selecting("set", "In", "a"), "uuu: a1 a2 a3"},
 		{"NotIn", selecting("set", "NotIn", "b"), "uuu: a1 a2 a3"},
 		{"Exists", selecting("gpu", "Exists"), ":"},
 		{"DoesNotExist", selecting("gpu", "DoesNotExist"), "uuuh: a1 a2 a3"},

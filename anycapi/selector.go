@@ -50,6 +50,13 @@ func (o *Objects) selectedBy(owner *Object, s selector) []*Object {
 			candidates = labelled
 		}
 	}
+	for _, r := range s.MatchExpressions {
+		if r.Operator == "In" && len(r.Values) == 1 {
+			if labelled := o.byLabel()[label{r.Key, r.Values[0]}]; len(labelled) < len(candidates) {
+				candidates = labelled
+			}
+		}
+	}
 	return where(candidates, func(m *Object) bool {
 		return m.Namespace == owner.Namespace && m.ClusterName == owner.ClusterName && s.matches(m.Labels)
 	})

@@ -21,6 +21,9 @@ func (o *Objects) membersOf(set *Object) []*Object {
 
 // siblingsOf returns the other sets with the same controller.
 func (o *Objects) siblingsOf(set *Object) []*Object {
+	if set.Controller.Name == "" {
+		return nil
+	}
 	parent := &Object{Kind: set.Controller.Kind, Namespace: set.Namespace, Name: set.Controller.Name, UID: set.Controller.UID}
 	return where(o.controlledBy(parent, kindSet), func(other *Object) bool { return other.Name != set.Name })
 }

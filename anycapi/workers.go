@@ -133,7 +133,7 @@ func (o *Objects) workers(r *specReader, owner *Object, sets []*Object, md *Obje
 	if template.FailureDomain != "" {
 		plan.Domains = []string{template.FailureDomain}
 	} else if slices.ContainsFunc(plan.Owned, filters.Not(filters.InDomain(""))) {
-		plan.Domains = o.domains(false)
+		plan.Domains = o.Domains()
 	}
 	return plan
 }

@@ -81,7 +81,7 @@ func ExampleStep_Remedy() {
 	fmt.Println(step.Remedy())
 	// Output:
 	// Blocked by new (API server unhealthy), which nothing is repairing.
-	// Fix new, have a health check mark it for repair, or correct the spec if that is the cause.
+	// Fix new, have a health check ask for a repair, or correct the spec if that is the cause.
 }
 
 func ExampleWorkers_Next() {

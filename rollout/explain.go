@@ -64,10 +64,10 @@ func (c ControlPlane) Explain(now time.Time) (Explanation, error) {
 			return Rank{Reason: guard, ruling: &ruling}
 		case guard == ReasonBudgetFull, guard == ReasonWindow:
 			return Rank{Reason: guard, deferral: s.deferralOf(m)}
+		case step.Action == Delete && (guard == "" || guard == ReasonJoining || guard == ReasonBrokenMachine):
+			return Rank{Reason: ReasonNotFirst} // the machine in its way may be the one that goes
 		case guard != "":
 			return Rank{Reason: guard}
-		case step.Action == Delete:
-			return Rank{Reason: ReasonNotFirst}
 		}
 		return Rank{Reason: ReasonNeeded}
 	}), nil

@@ -59,7 +59,7 @@ func TestEveryMachineHasAReason(t *testing.T) {
 		machines string
 		want     string // name:Reason, and after ">" the rule that puts it ahead of the next
 	}{
-		{three, "m1 outdated; m2 outdated; m3 outdated; m4 outdated api-down", "m4:Outdated>APIServerUnhealthy m1:BrokenMachine>Oldest m2:BrokenMachine>Oldest m3:BrokenMachine"},
+		{three, "m1 outdated; m2 outdated; m3 outdated; m4 outdated api-down", "m4:Outdated>APIServerUnhealthy m1:NotFirst>Oldest m2:NotFirst>Oldest m3:NotFirst"},
 		{three, "m1 outdated; m2 outdated; m3; m4 check-failed exempt", "m1:Outdated m4:NotDue>Degraded m2:NotFirst>Outdated m3:NotDue"},
 		{three, "m1 outdated; m2; m3", "m1:Needed>Outdated m2:NotDue>Oldest m3:NotDue"},
 		{three, "m1 outdated; m2; m3; m4 deleting", "m4:Deleting>Deleting m1:Deleting>Outdated m2:NotDue>Oldest m3:NotDue"},

@@ -17,10 +17,10 @@ func (s Step) Remedy() string {
 }
 
 var remedies = map[Reason]string{
-	ReasonJoining:          "If {} cannot recover, correct the spec or have a health check mark it for repair.",
+	ReasonJoining:          "If {} cannot recover, correct the spec or have a health check ask for a repair.",
 	ReasonUpdating:         "If the update of {} hangs, check the updater, or delete the machine by hand.",
 	ReasonRepairing:        "If the repair of {} hangs, cancel it, so that the machine can be replaced.",
-	ReasonBrokenMachine:    "Fix {}, have a health check mark it for repair, or correct the spec if that is the cause.",
+	ReasonBrokenMachine:    "Fix {}, have a health check ask for a repair, or correct the spec if that is the cause.",
 	ReasonUnobservable:     "Check the controller's connection to the cluster.",
 	ReasonRetryLimit:       "Correct the spec, so that {} becomes outdated, raise the retry limit, or wait out the minimum healthy period.",
 	ReasonNothingServing:   "Check that the statuses are current. If they are, bring an API server and its etcd member back by hand.",

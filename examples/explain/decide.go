@@ -4,153 +4,118 @@ import (
 	"slices"
 	"time"
 
-	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-
-	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/anycapi"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
-	"github.com/machinepolicy/machinepolicy/selection"
+	"github.com/machinepolicy/machinepolicy/rollout/simulate"
 )
 
-// A report is the whole answer. Its exported fields are the JSON format, in which no list is null.
-type report struct {
-	Decisions []decision `json:"decisions"`
-	Checks    []check    `json:"checks"`
-	Notes     []string   `json:"notes"`
-}
-
-type decision struct {
-	Owner     string    `json:"owner"`
-	Action    string    `json:"action"`
-	Count     int       `json:"count"`
-	Machines  []string  `json:"machines"`
-	Domains   []string  `json:"domains"`
-	Ranking   []string  `json:"ranking"`
-	Reason    string    `json:"reason"`
-	Message   string    `json:"message"`
-	Remedy    string    `json:"remedy,omitzero"`
-	RecheckAt time.Time `json:"recheckAt,omitzero"`
-
-	why selection.Explanation
-}
-
-type check struct {
-	Check        string    `json:"check"`
-	Unhealthy    []string  `json:"unhealthy"`
-	Suspect      []string  `json:"suspect"`
-	Unobservable []string  `json:"unobservable"`
-	Remediate    []string  `json:"remediate"`
-	Message      string    `json:"message"`
-	RecheckAt    time.Time `json:"recheckAt,omitzero"`
-
-	verdicts []health.Verdict
-	deferred []health.Deferral
-}
-
-func decide(inv inventory, now time.Time) (report, error) {
+func (q question) answer(inv inventory) (report, error) {
 	clusters, err := inv.clusters()
 	if err != nil {
 		return report{}, err
 	}
-	r := report{Decisions: []decision{}, Checks: []check{}, Notes: inv.notes(clusters)}
+	if err := q.findLost(inv, clusters); err != nil {
+		return report{}, err
+	}
+	r := report{Decisions: []decision{}, Deployments: []decision{}, Checks: []check{}, Notes: append(inv.notes(clusters), q.assumptions()...)}
 	for _, c := range clusters {
-		for _, kcp := range c.controlPlanes {
-			key := id{kind: kindControlPlane, namespace: kcp.Namespace, name: kcp.Name}
-			if err := r.addControlPlane(key, c, kcp, now); err != nil {
-				return report{}, inv.fail(key, err)
-			}
-		}
-		for _, set := range c.MachineSets {
-			key := id{kind: kindSet, namespace: set.Namespace, name: set.Name}
-			if err := r.addMachineSet(key, c, &set, now); err != nil {
-				return report{}, inv.fail(key, err)
-			}
-		}
-		for _, mhc := range c.healthChecks {
-			key := id{kind: kindHealthCheck, namespace: mhc.Namespace, name: mhc.Name}
-			if err := r.addCheck(key, c, mhc, now); err != nil {
-				return report{}, inv.fail(key, err)
-			}
+		if err := q.addCluster(&r, inv, c); err != nil {
+			return report{}, err
 		}
 	}
 	return r, nil
 }
 
-func (r *report) addControlPlane(key id, c *cluster, kcp *controlplanev1.KubeadmControlPlane, now time.Time) error {
-	plan, err := c.KubeadmControlPlane(kcp)
-	if err != nil {
-		return err
+func (q question) addCluster(r *report, inv inventory, c *cluster) error {
+	watchers, hasNodes := map[string]*watcher{}, len(c.ofKind(kindNode)) > 0
+	for _, mhc := range c.ofKind(kindHealthCheck) {
+		hc, err := c.MachineHealthCheck(mhc)
+		if err != nil {
+			return inv.fail(mhc, err)
+		}
+		hc = q.afterOutage(hc)
+		watch(watchers, idOf(mhc), hc)
+		result, err := judge(idOf(mhc), hc, hasNodes, q.now)
+		if err != nil {
+			return inv.fail(mhc, err)
+		}
+		r.Checks = append(r.Checks, result)
 	}
-	step, err := plan.Next(now)
-	r.addDecision(key, step, plan.Policy, selection.Pool{Owned: plan.Owned, Candidates: plan.Owned, Domains: plan.Domains})
-	return err
-}
 
-func (r *report) addMachineSet(key id, c *cluster, set *clusterv1.MachineSet, now time.Time) error {
-	plan, err := c.MachineSet(set)
-	if err != nil {
-		return err
+	lacksSet := inv.deploymentsThatLackASet(c)
+	for _, owner := range slices.Concat(c.ofKind(controlPlaneKinds...), c.ofKind(kindSet), c.ofKind(kindDeployment)) {
+		list := &r.Decisions
+		if owner.Kind == kindDeployment {
+			if list = &r.Deployments; lacksSet[owner.Name] || lacksSet[""] {
+				continue // a note says which set to add
+			}
+		}
+		d, err := q.decide(c, owner, watchers)
+		if err != nil {
+			return inv.fail(owner, err)
+		}
+		*list = append(*list, d)
+		if d.forecast != nil && d.forecast.problem != "" {
+			r.Notes = append(r.Notes, d.Owner+": "+d.forecast.problem)
+		}
 	}
-	step, err := plan.Next(now)
-	r.addDecision(key, step, plan.Policy, selection.Pool{Owned: plan.Owned, Candidates: plan.Owned, Domains: plan.Domains})
-	return err
-}
-
-func (r *report) addDecision(owner id, step rollout.Step, policy selection.Policy, pool selection.Pool) {
-	if step.Repair {
-		policy = policy.ForRepair()
-	}
-	d := decision{
-		Owner: owner.String(), Action: step.Action.String(), Count: len(step.Machines) + len(step.Domains),
-		Machines: names(step.Machines), Ranking: []string{}, why: policy.Explain(pool),
-		Domains: slices.DeleteFunc(append([]string{}, step.Domains...), func(domain string) bool { return domain == "" }),
-		Reason:  string(step.Reason), Message: step.String(), Remedy: step.Remedy(), RecheckAt: step.RecheckAt.UTC(),
-	}
-	for _, rank := range d.why.Ranking {
-		d.Ranking = append(d.Ranking, rank.Machine.Name)
-	}
-	r.Decisions = append(r.Decisions, d)
-}
-
-func (r *report) addCheck(key id, c *cluster, mhc *clusterv1.MachineHealthCheck, now time.Time) error {
-	hc, err := c.MachineHealthCheck(mhc)
-	if err != nil {
-		return err
-	}
-	judged, err := hc.Check.Judge(hc.Machines, now)
-	if err != nil {
-		return err
-	}
-	admission, err := hc.Repairs.Admit(judged.Verdicts)
-	if err != nil {
-		return err
-	}
-	byState := map[health.State][]*machine.Snapshot{}
-	for _, v := range judged.Verdicts {
-		byState[v.State] = append(byState[v.State], v.Machine)
-	}
-	result := check{
-		Check: key.String(), Remediate: names(admission.Started), Message: admission.String(), RecheckAt: judged.RecheckAt.UTC(),
-		Unhealthy: names(byState[health.Unhealthy]), Suspect: names(byState[health.Suspect]), Unobservable: names(byState[health.Unobservable]),
-		verdicts: judged.Verdicts, deferred: admission.Deferred,
-	}
-	switch blind := len(result.Unobservable) > 0; {
-	case blind && len(c.Nodes) == 0:
-		result.Message = "The check could not look: no Node of the cluster is in the input."
-	case blind:
-		result.Message += " The check could not look at every machine: the cluster is not ready."
-	case hc.Paused:
-		result.Message += " The check or its cluster is paused or being deleted."
-	}
-	r.Checks = append(r.Checks, result)
 	return nil
 }
 
-func names(machines []*machine.Snapshot) []string {
-	names := make([]string, len(machines))
-	for i, m := range machines {
-		names[i] = m.Name
+// deploymentsThatLackASet goes by the label on a Machine whose set is not in the input. With no label, the name is blank.
+func (inv inventory) deploymentsThatLackASet(c *cluster) map[string]bool {
+	deployments := map[string]bool{}
+	for _, m := range c.ofKind(kindMachine) {
+		if owner, listed := inv.owner(m); owner.kind == kindSet && !listed && m.Deleted.IsZero() {
+			deployments[m.Labels["cluster.x-k8s.io/deployment-name"]] = true
+		}
 	}
-	return names
+	return deployments
+}
+
+// A plan is what a control plane's plan and a worker pool's have in common.
+type plan struct {
+	owned, others []*machine.Snapshot
+	domains       []string
+	explain       func(time.Time) (rollout.Explanation, error)
+	run           func(simulate.World) (simulate.Trace, error)
+}
+
+func (c *cluster) plan(owner *anycapi.Object, now time.Time) (plan, error) {
+	if isControlPlane(owner.Kind) {
+		p, err := c.ControlPlane(owner, now)
+		run := func(w simulate.World) (simulate.Trace, error) { return w.ControlPlane(p, rollout.ControlPlane.Next) }
+		return plan{p.Owned, p.Unowned, p.Domains, p.Explain, run}, err
+	}
+	read := c.MachineSet
+	if owner.Kind == kindDeployment {
+		read = c.MachineDeployment
+	}
+	p, err := read(owner)
+	run := func(w simulate.World) (simulate.Trace, error) { return w.Workers(p, rollout.Workers.Next) }
+	return plan{p.Owned, p.Peers, p.Domains, p.Explain, run}, err
+}
+
+func (q question) decide(c *cluster, owner *anycapi.Object, watchers map[string]*watcher) (decision, error) {
+	p, err := c.plan(owner, q.now)
+	if err != nil {
+		return decision{}, err
+	}
+	q.takeDown(slices.Concat(p.owned, p.others))
+	why, err := p.explain(q.now)
+	if err != nil {
+		return decision{}, err
+	}
+	d := decision{
+		Owner: idOf(owner).String(), step: stepOf(why.Step), Ranking: []string{}, Reasons: map[string]string{},
+		Remedy: why.Step.Remedy(), RecheckAt: why.Step.RecheckAt.UTC(), ranks: why.Ranking,
+	}
+	for _, rank := range why.Ranking {
+		d.Ranking, d.Reasons[rank.Machine.Name] = append(d.Ranking, rank.Machine.Name), string(rank.Reason)
+	}
+	if q.forecast {
+		err = q.addForecast(&d, p, watcherOf(watchers, p.owned))
+	}
+	return d, err
 }

@@ -3,11 +3,12 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"sigs.k8s.io/yaml"
 )
 
 // fleet returns one List, as kubectl writes it, of n copies of a recorded cluster, all in one namespace.
@@ -25,7 +26,7 @@ func fleet(t testing.TB, n int) string {
 // jsonFleet is fleet as kubectl writes it in JSON.
 func jsonFleet(t testing.TB, n int) string {
 	var cluster struct{ Items []json.RawMessage }
-	require.NoError(t, yaml.Unmarshal([]byte(recording(t, "broken-api-server")), &cluster))
+	require.NoError(t, json.Unmarshal(jsonOf(recording(t, "broken-api-server")), &cluster))
 	items, err := json.MarshalIndent(cluster.Items, "    ", "    ")
 	require.NoError(t, err)
 	copies := make([]string, n)
@@ -58,5 +59,30 @@ func BenchmarkExplain(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+// BenchmarkPools has one cluster, with a deployment, a set, a health check and ten Machines in each pool.
+func BenchmarkPools(b *testing.B) {
+	items, _ := itemsOf(b, recording(b, "health-check"))
+	nodes, _ := itemsOf(b, recording(b, "health-check.nodes"))
+	ofThePool := regexp.MustCompile(`"name":"demo-(md-0|workers)[^"]*","(namespace|resourceVersion)"`)
+	for _, n := range []int{100, 1_000} {
+		var copies []string
+		for _, item := range slices.Concat(items, nodes) {
+			if !ofThePool.MatchString(item) {
+				copies = append(copies, item)
+				continue
+			}
+			for i := range n {
+				copies = append(copies, strings.NewReplacer("md-0", fmt.Sprint("md-", i), "workers", fmt.Sprint("workers-", i)).Replace(item))
+			}
+		}
+		b.Run(fmt.Sprint("pools=", n), func(b *testing.B) {
+			input := "[" + strings.Join(copies, ",") + "]"
+			for b.Loop() {
+				require.Equal(b, n, strings.Count(command(input).stdout, "5 of 10 unhealthy"))
+			}
+		})
 	}
 }

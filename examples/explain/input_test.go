@@ -5,14 +5,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
-	"sigs.k8s.io/yaml"
 )
 
 func must[T any](v T, err error) T {
@@ -22,12 +23,21 @@ func must[T any](v T, err error) T {
 	return v
 }
 
+// jsonOf returns a YAML document as JSON.
+func jsonOf(text string) []byte {
+	var value any
+	if err := yaml.Unmarshal([]byte(text), &value); err != nil {
+		panic(err)
+	}
+	return must(json.Marshal(value))
+}
+
 // itemsOf returns the items of a List, each as JSON and as YAML.
-func itemsOf(t *testing.T, list string) (asJSON, asYAML []string) {
-	var parsed struct{ Items []json.RawMessage }
-	require.NoError(t, json.Unmarshal(must(yaml.YAMLToJSON([]byte(list))), &parsed))
+func itemsOf(t testing.TB, list string) (asJSON, asYAML []string) {
+	var parsed struct{ Items []any }
+	require.NoError(t, yaml.Unmarshal([]byte(list), &parsed))
 	for _, item := range parsed.Items {
-		asJSON, asYAML = append(asJSON, string(item)), append(asYAML, string(must(yaml.JSONToYAML(item))))
+		asJSON, asYAML = append(asJSON, string(must(json.Marshal(item)))), append(asYAML, string(must(yaml.Marshal(item))))
 	}
 	return asJSON, asYAML
 }
@@ -43,20 +53,23 @@ func TestEverySpellingGivesOneAnswer(t *testing.T) {
 	want := command(text)
 	require.Contains(t, want.stdout, "Delete demo-cp-f4d2t")
 	for name, input := range map[string]string{
-		"CRLF":              crlf,
-		"byte-order mark":   "\ufeff" + text,
-		"UTF-16LE":          must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)),
-		"UTF-16BE":          must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(text)),
-		"several documents": "# saved\n---\n" + strings.Join(asYAML, "---\n") + "---\n",
-		"JSON":              "\ufeff" + string(must(yaml.YAMLToJSON([]byte(text)))),
-		"a JSON stream":     strings.Join(asJSON, "\n"),
-		"JSON and YAML":     strings.Join(asJSON[:4], "\n---\n") + "\n---\n" + strings.Join(asYAML[:2], "---\n"),
-		"a typed list":      `{"apiVersion":"cluster.x-k8s.io/v1beta2","kind":"MachineList","items":[` + machines + "]}" + strings.Join(asJSON[4:], ""),
-		"v1beta1":           old,
-		"listed twice":      text + "---\n" + text,
-		"in both versions":  old + "---\n" + text + "---\n" + old,
-		"two revisions":     stale + "---\n" + text + "---\n" + stale,
-		"other kinds":       text + "---\n{apiVersion: postgresql.cnpg.io/v1, kind: Cluster, metadata: {name: demo, namespace: stuck}, spec: 3}\n",
+		"CRLF":                    crlf,
+		"byte-order mark":         "\ufeff" + text,
+		"UTF-16LE":                must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)),
+		"UTF-16BE":                must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(text)),
+		"several documents":       "# saved\n---\n" + strings.Join(asYAML, "---\n") + "---\n",
+		"JSON":                    "\ufeff" + string(jsonOf(text)),
+		"a bare array":            "[\n" + strings.Join(asJSON, " ,\n") + "\n]",
+		"a list in a list":        "[" + string(jsonOf(text)) + "]",
+		"no UIDs":                 regexp.MustCompile(`(?m)^ +uid: .*\n`).ReplaceAllString(text, ""),
+		"UIDs only in references": regexp.MustCompile(`(?m)^    uid: .*\n`).ReplaceAllString(text, ""),
+		"a JSON stream":           strings.Join(asJSON, "\n"),
+		"JSON and YAML":           strings.Join(asJSON[:4], "\n---\n") + "\n---\n" + strings.Join(asYAML[:2], "---\n"),
+		"a typed list":            `{"apiVersion":"cluster.x-k8s.io/v1beta2","kind":"MachineList","items":[` + machines + "]}" + strings.Join(asJSON[4:], ""),
+		"v1beta1":                 old,
+		"listed twice":            text + "---\n" + text,
+		"in both versions":        old + "---\n" + text + "---\n" + old,
+		"two revisions":           stale + "---\n" + text + "---\n" + stale,
 	} {
 		assert.Equal(t, want, command(input), name)
 	}
@@ -77,15 +90,18 @@ func TestBadInputDecidesNothing(t *testing.T) {
 		{cutOff, "may be cut off"},
 		{`{"kind": "List", "items": []} {"apiVersion": "v1", "ite`, "document 2: unexpected EOF"},
 		{"# a stream\n{} {}", "did not find expected <document start>"},
+		{`{"kind": "List", "items": [], "items": []}`, `the key "items" appears twice`},
+		{`{"kind": "List", "items": 3}`, "items: json: cannot unmarshal number"},
+		{"[3]", "items[0]: 3 is not an object"},
 		{text + text, `mapping key "apiVersion" already defined`},
 		{edit(text, "  resourceVersion: \"\"\n", "  continue: abc\n"), "one page of a longer list"},
 		{edit(text, "    replicas: 3\n    rollout", "    replicas: -3\n    rollout"), "spec.replicas: -3 is negative"},
-		{edit(text, "    replicas: 3\n    rollout", "    replicas: abc\n    rollout"), `KubeadmControlPlane "demo-cp": json: cannot unmarshal string into Go struct field KubeadmControlPlaneSpec.spec.replicas`},
+		{edit(text, "    replicas: 3\n    rollout", "    replicas: abc\n    rollout"), `KubeadmControlPlane "stuck/demo-cp": spec.replicas: wrong type: string`},
 		{edit(text, "maxSurge: 1", "maxSurge: abc"), `maxSurge: health: limit "abc"`},
 		{edit(check, "unhealthyLessThanOrEqualTo: 20%", `unhealthyInRange: "[5-3]"`), `unhealthyInRange: health: range "[5-3]"`},
 		{edit(text, "\n    name: demo-cp-9hfgq\n", "\n    name: demo-cp-f4d2t\n"), `Machine "demo-cp-f4d2t": metadata.name appears twice`},
 		{text + "---\n" + edit(text, "failureDomain: fd-c", "failureDomain: fd-b"), "metadata.name appears twice"},
-		{edit(text, "\n    name: demo-cp-9hfgq\n", "\n"), "items[2]: Machine \"\": metadata.name is missing"},
+		{edit(text, "\n    name: demo-cp-9hfgq\n", "\n"), "items[2]: Machine: metadata.name is missing"},
 		{edit(text, "    clusterName: demo\n", ""), "Machine/stuck/demo-cp-9hfgq: spec.clusterName is missing"},
 		{edit(text, "    clusterName: demo\n", "    clusterName: other\n"), `spec.clusterName is "other", but its owner is in cluster "demo"`},
 		{edit(text, "cluster.x-k8s.io/v1beta2", "cluster.x-k8s.io/v1alpha4"), `apiVersion "cluster.x-k8s.io/v1alpha4" is not supported`},
@@ -104,7 +120,8 @@ func TestBadInputDecidesNothing(t *testing.T) {
 func TestACutListIsAnErrorOrWhole(t *testing.T) {
 	text := recording(t, "broken-api-server")
 	want := command(text)
-	for _, whole := range []string{text, string(must(yaml.YAMLToJSON([]byte(text))))} {
+	asJSON, _ := itemsOf(t, text)
+	for _, whole := range []string{text, string(jsonOf(text)), "[" + strings.Join(asJSON, ",") + "]"} {
 		for cut := range len(whole) {
 			if cut > 40 && cut < len(whole)-60 && cut%211 != 0 {
 				continue

@@ -5,32 +5,42 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
+	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"github.com/machinepolicy/machinepolicy/anycapi"
 )
 
 // An inventory holds every object of the input, once.
-type inventory map[id]entry
+type inventory struct {
+	objects map[id]entry
+	skipped map[string]bool // kinds
+}
 
 // An id identifies an object. Only a Node has a cluster: its name is unique no further.
 type id struct{ kind, namespace, cluster, name string }
 
 func (i id) String() string { return i.kind + "/" + i.namespace + "/" + i.name }
 
+func idOf(o *anycapi.Object) id {
+	if o.Kind == kindNode {
+		return id{o.Kind, o.Annotations["cluster.x-k8s.io/cluster-namespace"], o.Annotations["cluster.x-k8s.io/cluster-name"], o.Name}
+	}
+	return id{kind: o.Kind, namespace: o.Namespace, name: o.Name}
+}
+
 type entry struct {
-	object  metav1.Object
-	version string // that it was written in
-	file    string
+	*anycapi.Object
+	apiVersion string
+	revision   uint64 // zero if it has none
+	file       string
 }
 
 // A header is what must be known of a document before it can be decoded.
 type header struct {
-	metav1.TypeMeta
-	Metadata struct{ Name, Continue string }
+	typeMeta
+	Metadata struct{ Continue, ResourceVersion string }
 	Items    json.RawMessage
 }
 
@@ -42,8 +52,8 @@ func (inv inventory) read(in input) error {
 	if len(documents) == 0 {
 		return errors.New("it is empty; " + wantedInput)
 	}
-	for i, document := range documents {
-		if err := inv.readDocument(in.name, document, metav1.TypeMeta{}); err != nil {
+	for i, d := range documents {
+		if err := inv.readDocument(in.name, d, typeMeta{}); err != nil {
 			return fmt.Errorf("document %d: %w", i+1, err)
 		}
 	}
@@ -51,87 +61,83 @@ func (inv inventory) read(in input) error {
 }
 
 // readDocument reads an object or a list. The items of a NodeList and its like may have an implied type.
-func (inv inventory) readDocument(file string, document json.RawMessage, implied metav1.TypeMeta) error {
-	if document[0] != '{' {
-		return fmt.Errorf("%.40s is not an object, and may be a table; %s", document, wantedInput)
+func (inv inventory) readDocument(file string, d document, implied typeMeta) error {
+	if d.head[0] != '{' {
+		return fmt.Errorf("%.40s is not an object, and may be a table; %s", d.head, wantedInput)
 	}
-	h := header{TypeMeta: implied}
-	if err := json.Unmarshal(document, &h); err != nil {
+	h := header{typeMeta: implied}
+	if err := json.Unmarshal(d.head, &h); err != nil {
 		return err
 	}
-	itemKind, isList := strings.CutSuffix(h.Kind, "List")
-	switch {
+	switch isList := strings.HasSuffix(h.Kind, "List"); {
 	case isList && h.Metadata.Continue != "":
 		return errors.New("metadata.continue is set, so this is one page of a longer list")
 	case isList && h.Items != nil:
-		return inv.readItems(file, h.Items, metav1.TypeMeta{APIVersion: h.APIVersion, Kind: itemKind})
+		return inv.readItems(file, h, d.items)
 	case h.Kind == "" || h.APIVersion == "" || h.Kind == "List" || h.APIVersion == "v1" && h.Items != nil:
 		// kubectl writes a List's kind after its items, so this is where a cut shows.
 		return fmt.Errorf("apiVersion %q and kind %q make no whole object or List, so the file may be cut off", h.APIVersion, h.Kind)
+	case !h.isRead():
+		inv.skipped[h.typeMeta.String()] = true
+		return nil
+	case implied.Kind != "":
+		d.head = fmt.Appendf(nil, `{"apiVersion": %q, "kind": "%sList", "items": [%s]}`, h.APIVersion, h.Kind, d.head)
 	}
-	if err := inv.readObject(file, document, h.TypeMeta); err != nil {
-		return fmt.Errorf("%s %q: %w", h.Kind, h.Metadata.Name, err)
+	decoded, err := anycapi.Decode(d.head)
+	if err != nil {
+		return errors.Unwrap(err) // without the package's name
 	}
-	return nil
+	revision, _ := strconv.ParseUint(h.Metadata.ResourceVersion, 10, 64)
+	return inv.add(entry{decoded[0], h.APIVersion, revision, file})
 }
 
-func (inv inventory) readItems(file string, list json.RawMessage, implied metav1.TypeMeta) error {
-	var items []json.RawMessage
-	if err := json.Unmarshal(list, &items); err != nil {
-		return fmt.Errorf("items: %w", err)
+func (inv inventory) readItems(file string, list header, items []json.RawMessage) error {
+	// The items of a list within a list have not been split off.
+	if items == nil {
+		if err := json.Unmarshal(list.Items, &items); err != nil {
+			return fmt.Errorf("items: %w", err)
+		}
 	}
+	implied := typeMeta{list.APIVersion, strings.TrimSuffix(list.Kind, "List")}
 	for i, item := range items {
-		if err := inv.readDocument(file, item, implied); err != nil {
+		if err := inv.readDocument(file, document{head: item}, implied); err != nil {
 			return fmt.Errorf("items[%d]: %w", i, err)
 		}
 	}
 	return nil
 }
 
-func (inv inventory) readObject(file string, document []byte, t metav1.TypeMeta) error {
-	gvk := t.GroupVersionKind()
-	versions, wanted := decoders[gvk.GroupKind()]
-	if !wanted {
-		return nil
-	}
-	if versions[gvk.Version] == nil {
-		return fmt.Errorf("apiVersion %q is not supported", t.APIVersion)
-	}
-	object, err := versions[gvk.Version](document)
-	if err != nil {
-		return err
-	}
-	if object.GetName() == "" {
-		return errors.New("metadata.name is missing")
-	}
-	object.SetManagedFields(nil) // one listing may show them and another not
-	key := id{kind: t.Kind, namespace: object.GetNamespace(), name: object.GetName()}
-	if t.Kind == kindNode {
-		annotations := object.GetAnnotations()
-		key.namespace, key.cluster = annotations[clusterv1.ClusterNamespaceAnnotation], annotations[clusterv1.ClusterNameAnnotation]
-	}
-	return inv.add(key, entry{object, gvk.Version, file})
-}
-
 // add keeps, of two listings of one object, the later revision, and then the later API version.
-func (inv inventory) add(key id, e entry) error {
-	old, listed := inv[key]
-	if !listed {
-		inv[key] = e
-		return nil
+func (inv inventory) add(e entry) error {
+	if e.Name == "" {
+		return fmt.Errorf("%s: metadata.name is missing", e.Kind)
 	}
-	revision, _ := resourceversion.CompareResourceVersion(e.object.GetResourceVersion(), old.object.GetResourceVersion()) // 0 if either is missing
-	later := cmp.Or(revision, cmp.Compare(e.version, old.version))
-	if e.object.GetUID() != old.object.GetUID() || later == 0 && !equality.Semantic.DeepEqual(e.object, old.object) {
-		return fmt.Errorf("metadata.name appears twice: a different object in %s has it too", old.file)
+	key := idOf(e.Object)
+	old, listed := inv.objects[key]
+	later := cmp.Compare(e.apiVersion, old.apiVersion)
+	if e.revision != 0 && old.revision != 0 {
+		later = cmp.Or(cmp.Compare(e.revision, old.revision), later)
+	}
+	if listed && (e.UID != old.UID || later == 0 && !reflect.DeepEqual(e.Object, old.Object)) {
+		return fmt.Errorf("%s %q: metadata.name appears twice: a different object in %s has it too", e.Kind, e.Name, old.file)
 	}
 	if later > 0 {
-		inv[key] = e
+		inv.objects[key] = e
 	}
 	return nil
 }
 
+// owner returns the controller of a Machine or a MachineSet, or a zero id, and whether it is in the input.
+func (inv inventory) owner(o *anycapi.Object) (owner id, listed bool) {
+	if o.Controller.Name == "" || o.Kind != kindMachine && o.Kind != kindSet {
+		return id{}, false
+	}
+	owner = id{kind: o.Controller.Kind, namespace: o.Namespace, name: o.Controller.Name}
+	e, listed := inv.objects[owner]
+	return owner, listed && e.Controls(o)
+}
+
 // fail names the file and the object in which err was found.
-func (inv inventory) fail(key id, err error) error {
-	return fmt.Errorf("%s: %v: %w", inv[key].file, key, err)
+func (inv inventory) fail(o *anycapi.Object, err error) error {
+	return fmt.Errorf("%s: %v: %w", inv.objects[idOf(o)].file, idOf(o), err)
 }

@@ -3,18 +3,18 @@
 //
 // Usage:
 //
-//	explain [-o text|json] [-now RFC3339] [FILE...]
+//	explain [-o text|json] [-now RFC3339] [-forecast] [-lose DOMAIN] [FILE...]
 //
 // For example:
 //
 //	kubectl get clusters,kubeadmcontrolplanes,machinedeployments,machinesets,machinehealthchecks,machines -A -o yaml |
-//		go run ./examples/explain
+//		go run ./examples/explain -forecast
 //
-// With no FILE, or for "-", it reads standard input. The input is YAML or JSON: a
-// List, single objects or several documents, in v1beta2 or v1beta1. Health checks
-// also need the workload cluster's Nodes. Other kinds are skipped.
+// With no FILE, or for "-", it reads standard input. The input is YAML or JSON, in v1beta2
+// or v1beta1. It knows the control planes of kubeadm, RKE2 and k3s. Health checks also need
+// the workload cluster's Nodes. Other kinds are skipped, with a note.
 //
-// Input that cannot be read, or that is above 1 GiB in all, is an error: nothing
+// Input that cannot be read, or that is above 1 GiB in all, is an error. Then nothing
 // is decided, and the exit status is 1.
 package main
 
@@ -25,11 +25,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 )
 
 func main() {
+	// The input is held whole, so by default as much again would be garbage.
+	debug.SetGCPercent(30)
 	os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
@@ -37,10 +40,10 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (status int) 
 	flags := flag.NewFlagSet("explain", flag.ContinueOnError)
 	flags.SetOutput(stderr)
 	flags.Usage = func() {
-		_, _ = fmt.Fprintln(stderr, "usage: explain [-o text|json] [-now RFC3339] [FILE...]")
+		_, _ = fmt.Fprintln(stderr, "usage: explain [-o text|json] [-now RFC3339] [-forecast] [-lose DOMAIN] [FILE...]")
 		flags.PrintDefaults()
 	}
-	write, now := writeText, time.Now()
+	write, q := writeText, question{now: time.Now()}
 	flags.Func("o", "the output `format`: text (the default) or json", func(format string) error {
 		if write = writers[format]; write == nil {
 			return errors.New("want text or json")
@@ -48,7 +51,12 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (status int) 
 		return nil
 	})
 	flags.Func("now", "decide as at this `time`, such as 2026-12-25T17:12:29Z (default: the present)", func(text string) error {
-		return now.UnmarshalText([]byte(text))
+		return q.now.UnmarshalText([]byte(text))
+	})
+	flags.BoolVar(&q.forecast, "forecast", false, "also show each owner's coming steps")
+	flags.Func("lose", "first take the machines in this failure `domain` down; may be repeated", func(domain string) error {
+		q.lost = append(q.lost, domain)
+		return nil
 	})
 	if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
 		return 0
@@ -56,7 +64,7 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (status int) 
 		return 2
 	}
 
-	r, err := explain(flags.Args(), stdin, now)
+	r, err := explain(flags.Args(), stdin, q)
 	if err == nil {
 		err = write(stdout, r)
 	}
@@ -67,18 +75,25 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (status int) 
 	return 0
 }
 
-func explain(files []string, stdin io.Reader, now time.Time) (report, error) {
+// A question is what the flags ask.
+type question struct {
+	now      time.Time
+	forecast bool
+	lost     []string
+}
+
+func explain(files []string, stdin io.Reader, q question) (report, error) {
 	inputs, err := load(files, stdin, maxInput)
 	if err != nil {
 		return report{}, err
 	}
-	objects := inventory{}
+	inv := inventory{objects: map[id]entry{}, skipped: map[string]bool{}}
 	for _, in := range inputs {
-		if err := objects.read(in); err != nil {
+		if err := inv.read(in); err != nil {
 			return report{}, fmt.Errorf("%s: %w", in.name, err)
 		}
 	}
-	return decide(objects, now)
+	return q.answer(inv)
 }
 
 var writers = map[string]func(io.Writer, report) error{"text": writeText, "json": writeJSON}

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,16 +42,16 @@ func recording(t testing.TB, name string) string {
 }
 
 func Example_brokenAPIServer() {
-	run([]string{"testdata/broken-api-server.yaml"}, nil, os.Stdout, os.Stdout)
+	run([]string{"-now", recordedAt, "testdata/broken-api-server.yaml"}, nil, os.Stdout, os.Stdout)
 	// Output:
 	// KubeadmControlPlane/stuck/demo-cp: delete (Outdated)
 	//   Delete demo-cp-f4d2t (outdated, API server unhealthy) to advance the rollout.
 	//
-	//   RANK  MACHINE        DOMAIN  CREATED               STATE                           AHEAD BY
-	//   1     demo-cp-f4d2t  fd-a    2026-12-25T17:10:52Z  outdated, API server unhealthy  APIServerUnhealthy
-	//   2     demo-cp-xpv6v  fd-b    2026-12-25T17:08:48Z  outdated                        Oldest
-	//   3     demo-cp-mcj7n  fd-a    2026-12-25T17:09:47Z  outdated                        Oldest
-	//   4     demo-cp-9hfgq  fd-c    2026-12-25T17:10:13Z  outdated                        -
+	//   RANK  MACHINE        DOMAIN  STATE                           FATE             AHEAD BY
+	//   1     demo-cp-f4d2t  fd-a    outdated, API server unhealthy  goes             APIServerUnhealthy
+	//   2     demo-cp-xpv6v  fd-b    outdated                        stays: NotFirst  Oldest
+	//   3     demo-cp-mcj7n  fd-a    outdated                        stays: NotFirst  Oldest
+	//   4     demo-cp-9hfgq  fd-c    outdated                        stays: NotFirst  -
 	//   demo-cp-f4d2t goes before demo-cp-xpv6v: its API server is unhealthy.
 }
 
@@ -59,18 +60,18 @@ func Example_stuckRollout() {
 	// Output:
 	// KubeadmControlPlane/stuck/demo-cp: blocked (BrokenMachine)
 	//   Blocked by demo-cp-f4d2t (API server unhealthy), which nothing is repairing.
-	//   To free it: Fix demo-cp-f4d2t, have a health check mark it for repair, or correct the spec if that is the cause.
+	//   To free it: Fix demo-cp-f4d2t, have a health check ask for a repair, or correct the spec if that is the cause.
 	//
-	//   RANK  MACHINE        DOMAIN  CREATED               STATE                 AHEAD BY
-	//   1     demo-cp-f4d2t  fd-a    2026-12-25T17:10:52Z  API server unhealthy  APIServerUnhealthy
-	//   2     demo-cp-xpv6v  fd-b    2026-12-25T17:08:48Z  outdated              Oldest
-	//   3     demo-cp-mcj7n  fd-a    2026-12-25T17:09:47Z  outdated              Oldest
-	//   4     demo-cp-9hfgq  fd-c    2026-12-25T17:10:13Z  outdated              -
-	//   demo-cp-f4d2t goes before demo-cp-xpv6v: its API server is unhealthy.
+	//   RANK  MACHINE        DOMAIN  STATE                 FATE                  AHEAD BY
+	//   1     demo-cp-f4d2t  fd-a    API server unhealthy  stays: NotDue         APIServerUnhealthy
+	//   2     demo-cp-xpv6v  fd-b    outdated              stays: BrokenMachine  Oldest
+	//   3     demo-cp-mcj7n  fd-a    outdated              stays: BrokenMachine  Oldest
+	//   4     demo-cp-9hfgq  fd-c    outdated              stays: BrokenMachine  -
+	//   demo-cp-xpv6v stays: another machine is broken.
 }
 
 func Example_json() {
-	run([]string{"-o", "json", "testdata/broken-api-server.yaml"}, nil, os.Stdout, os.Stdout)
+	run([]string{"-now", recordedAt, "-o", "json", "testdata/broken-api-server.yaml"}, nil, os.Stdout, os.Stdout)
 	// Output:
 	// {
 	//   "decisions": [
@@ -82,16 +83,23 @@ func Example_json() {
 	//         "demo-cp-f4d2t"
 	//       ],
 	//       "domains": [],
+	//       "reason": "Outdated",
+	//       "message": "Delete demo-cp-f4d2t (outdated, API server unhealthy) to advance the rollout.",
 	//       "ranking": [
 	//         "demo-cp-f4d2t",
 	//         "demo-cp-xpv6v",
 	//         "demo-cp-mcj7n",
 	//         "demo-cp-9hfgq"
 	//       ],
-	//       "reason": "Outdated",
-	//       "message": "Delete demo-cp-f4d2t (outdated, API server unhealthy) to advance the rollout."
+	//       "reasons": {
+	//         "demo-cp-9hfgq": "NotFirst",
+	//         "demo-cp-f4d2t": "Outdated",
+	//         "demo-cp-mcj7n": "NotFirst",
+	//         "demo-cp-xpv6v": "NotFirst"
+	//       }
 	//     }
 	//   ],
+	//   "deployments": [],
 	//   "checks": [],
 	//   "notes": []
 	// }
@@ -148,19 +156,54 @@ func TestNotesNameTheKindToAdd(t *testing.T) {
 		"MachineSet":          "MachineSet/mdscale/demo-md-0-c6jmb owns Machines but is not in the input: add machinesets.",
 		"Machine":             "No Machine is in the input: if there are any, add machines.",
 	} {
-		without := strings.ReplaceAll(text, "\n  kind: "+kind+"\n", "\n  kind: Skipped\n")
+		items, _ := itemsOf(t, text)
+		without := strings.Join(slices.DeleteFunc(items, func(item string) bool { return strings.Contains(item, `"kind":"`+kind+`","metadata"`) }), "")
 		assert.Equal(t, []string{want}, answer(t, without).Notes)
 		assert.Contains(t, command(without).stdout, want)
 	}
 	assert.Empty(t, answer(t, text).Notes)
-	assert.Contains(t, command(strings.ReplaceAll(text, "KubeadmControlPlane", "RKE2ControlPlane")).stdout, "RKE2ControlPlane/mdscale/demo-cp owns Machines, but")
+	assert.Contains(t, command(strings.ReplaceAll(text, "KubeadmControlPlane", "TalosControlPlane")).stdout, "TalosControlPlane/mdscale/demo-cp owns Machines, but")
 	assert.Contains(t, command(strings.ReplaceAll(text, "controller: true", "controller: false")).stdout, "Machine/mdscale/demo-md-0-c6jmb-2jdfl has no owner.")
 	assert.Contains(t, command(`{"apiVersion": "v1", "kind": "List", "items": []}`).stdout, "There is nothing to decide")
 }
 
+func TestSkippedKindsAreNamed(t *testing.T) {
+	text := recording(t, "broken-api-server")
+	r := answer(t, text+"---\n{apiVersion: postgresql.cnpg.io/v1, kind: Cluster, spec: 3}\n---\n{apiVersion: v1, kind: Secret}\n")
+	assert.Equal(t, answer(t, text).Decisions, r.Decisions)
+	assert.Equal(t, []string{"These kinds were skipped: Cluster.postgresql.cnpg.io, Secret."}, r.Notes)
+}
+
+func TestAMissingNodeIsNoted(t *testing.T) {
+	nodes := strings.Replace(recording(t, "health-check.nodes"), "    name: demo-md-0-9zxlp-57fkc\n", "    name: other\n", 1)
+	assert.Equal(t, []string{
+		"Machine/mhc/demo-md-0-9zxlp-57fkc has the Node demo-md-0-9zxlp-57fkc, which is not in the input. A health check takes that Node for deleted.",
+	}, answer(t, nodes, "-", "testdata/health-check.yaml").Notes)
+}
+
+func TestOtherProviders(t *testing.T) {
+	for _, kind := range []string{"RKE2ControlPlane", "KThreesControlPlane"} {
+		text := strings.NewReplacer("KubeadmControlPlane", kind, "APIServerPodHealthy", "AgentHealthy").Replace(recording(t, "broken-api-server"))
+		d := answer(t, text).Decisions[0]
+		assert.Equal(t, kind+"/stuck/demo-cp", d.Owner)
+		assert.Equal(t, []string{"demo-cp-f4d2t"}, d.Machines)
+	}
+}
+
+func TestDeployments(t *testing.T) {
+	text := recording(t, "workers-shrink")
+	r := answer(t, text)
+	require.Len(t, r.Deployments, 1)
+	assert.Equal(t, "MachineDeployment/mdscale/demo-md-0", r.Deployments[0].Owner)
+	assert.Equal(t, r.Decisions[1].Machines, r.Deployments[0].Machines)
+
+	withoutSets := strings.ReplaceAll(text, "\n  kind: MachineSet\n", "\n  kind: Skipped\n")
+	assert.Empty(t, answer(t, withoutSets).Deployments, "it would create every machine again")
+}
+
 func TestNamesStayText(t *testing.T) {
 	text := strings.NewReplacer("name: demo-cp-f4d2t\n", `name: "a\e[2J\n\tb"`+"\n", "namespace: stuck", `namespace: "\e[31m"`).Replace(recording(t, "broken-api-server"))
-	got := command(text)
+	got := command(text, "-forecast")
 	assert.Contains(t, got.stdout, `  1     a\x1b[2J\n\tb  fd-a`)
 	got.stdout += command(strings.ReplaceAll(text, "    replicas: 3\n", "    replicas: -3\n")).stderr
 	assert.NotContains(t, got.stdout, "\x1b")

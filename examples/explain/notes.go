@@ -2,48 +2,74 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+
+	"github.com/machinepolicy/machinepolicy/anycapi"
 )
 
 // notes says what the input lacks, and which kind to add to kubectl get.
 func (inv inventory) notes(clusters []*cluster) []string {
-	notes, kinds := []string{}, map[string]bool{}
-	for key := range inv {
-		kinds[key.kind] = true
-		if note := inv.ownerNote(key); note != "" {
+	notes, hasSubject, hasMachine := []string{}, false, false
+	for _, e := range inv.objects {
+		hasSubject, hasMachine = hasSubject || isSubject(e.Object), hasMachine || e.Kind == kindMachine
+		if note := inv.ownerNote(e.Object); note != "" {
 			notes = append(notes, note)
 		}
 	}
 	for _, c := range clusters {
-		if c.Cluster == nil && c.id.name != "" && len(c.controlPlanes)+len(c.MachineSets)+len(c.healthChecks) > 0 {
+		if len(c.ofKind(kindCluster)) == 0 && c.id.name != "" && slices.ContainsFunc(c.all, isSubject) {
 			notes = append(notes, fmt.Sprintf("%v is not in the input, so it is taken to be running, with no failure domains: add clusters.", c.id))
 		}
+		notes = append(notes, c.nodeNotes()...)
 	}
-	switch hasSubject := kinds[kindControlPlane] || kinds[kindSet] || kinds[kindHealthCheck]; {
-	case hasSubject && !kinds[kindMachine]:
+	switch {
+	case hasSubject && !hasMachine:
 		notes = append(notes, "No Machine is in the input: if there are any, add machines.")
 	case !hasSubject && len(notes) == 0:
-		notes = append(notes, "There is nothing to decide: add kubeadmcontrolplanes, machinesets or machinehealthchecks.")
+		notes = append(notes, "There is nothing to decide: add control planes, machinedeployments, machinesets or machinehealthchecks.")
+	}
+	if len(inv.skipped) > 0 {
+		notes = append(notes, "These kinds were skipped: "+strings.Join(slices.Sorted(maps.Keys(inv.skipped)), ", ")+".")
 	}
 	slices.Sort(notes)
 	return slices.Compact(notes)
 }
 
-func (inv inventory) ownerNote(key id) string {
-	owner, listed := inv.owner(key)
+func isSubject(o *anycapi.Object) bool {
+	return o.Kind != kindCluster && o.Kind != kindMachine && o.Kind != kindNode
+}
+
+func (inv inventory) ownerNote(o *anycapi.Object) string {
+	owner, listed := inv.owner(o)
 	add := "add " + strings.ToLower(owner.kind) + "s."
 	switch {
 	case listed:
 		return ""
-	case key.kind == kindSet && owner.kind == kindDeployment:
+	case o.Kind == kindSet && owner.kind == kindDeployment:
 		return fmt.Sprintf("%v is not in the input, so its sets repair one machine at a time: %s", owner, add)
-	case key.kind != kindMachine:
+	case o.Kind != kindMachine:
 		return ""
 	case owner == id{}:
-		return fmt.Sprintf("%v has no owner.", key)
-	case owner.kind == kindSet || owner.kind == kindControlPlane:
+		return fmt.Sprintf("%v has no owner.", idOf(o))
+	case owner.kind == kindSet || isControlPlane(owner.kind):
 		return fmt.Sprintf("%v owns Machines but is not in the input: %s", owner, add)
 	}
-	return fmt.Sprintf("%v owns Machines, but explain decides only for a %s or a %s.", owner, kindControlPlane, kindSet)
+	return fmt.Sprintf("%v owns Machines, but explain does not know its kind.", owner)
+}
+
+// nodeNotes matters because a partial list of Nodes makes working machines look lost.
+// With no Node at all, a health check says that it could not look.
+func (c *cluster) nodeNotes() (notes []string) {
+	listed := map[string]bool{}
+	for _, node := range c.ofKind(kindNode) {
+		listed[node.Name] = true
+	}
+	for _, m := range c.ofKind(kindMachine) {
+		if len(listed) > 0 && m.NodeName != "" && m.Deleted.IsZero() && !listed[m.NodeName] {
+			notes = append(notes, fmt.Sprintf("%v has the Node %s, which is not in the input. A health check takes that Node for deleted.", idOf(m), m.NodeName))
+		}
+	}
+	return notes
 }

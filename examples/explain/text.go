@@ -4,17 +4,18 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
 func writeText(w io.Writer, r report) error {
 	var sections []string
-	for _, d := range r.Decisions {
+	for _, d := range slices.Concat(r.Decisions, r.Deployments) {
 		sections = append(sections, d.text())
 	}
 	for _, c := range r.Checks {
@@ -32,21 +33,31 @@ func (d decision) text() string {
 	if d.Remedy != "" {
 		text += indented("To free it: " + d.Remedy)
 	}
-	if len(d.why.Ranking) == 0 {
-		return text
+	if len(d.ranks) > 0 {
+		text += "\n" + rankingText(d.ranks)
 	}
-	rows := [][]string{{"RANK", "MACHINE", "DOMAIN", "CREATED", "STATE", "AHEAD BY"}}
-	for i, rank := range d.why.Ranking {
-		m, aheadBy := rank.Machine, string(rank.Reason)
-		if i == len(d.why.Ranking)-1 {
-			aheadBy = "-"
+	if d.forecast != nil {
+		text += "\n" + indented("Forecast. "+d.forecast.repairs) + "\n" + indented(strings.Split(strings.TrimSuffix(d.forecast.trace.String(), "\n"), "\n")...)
+	}
+	return text
+}
+
+// rankingText ends with a sentence on the first machine that the step deletes, or else the first that is held back.
+func rankingText(ranks []rollout.Rank) string {
+	rows := [][]string{{"RANK", "MACHINE", "DOMAIN", "STATE", "FATE", "AHEAD BY"}}
+	for i, r := range ranks {
+		fate := "stays: " + string(r.Reason)
+		if r.Machine.Deleting {
+			fate = "going"
+		} else if r.Goes {
+			fate = "goes"
 		}
-		rows = append(rows, []string{
-			strconv.Itoa(i + 1), m.Name, cmp.Or(m.FailureDomain, "-"), m.Created.UTC().Format(time.RFC3339), cmp.Or(m.Summary(), "-"), aheadBy,
-		})
+		m := r.Machine
+		rows = append(rows, []string{strconv.Itoa(i + 1), m.Name, cmp.Or(m.FailureDomain, "-"), cmp.Or(m.Summary(), "-"), fate, cmp.Or(string(r.AheadBy), "-")})
 	}
-	if text += "\n" + table(rows); len(d.why.Ranking) > 1 {
-		text += indented(d.why.String())
+	text := table(rows)
+	if i := slices.IndexFunc(ranks, func(r rollout.Rank) bool { return !r.Machine.Deleting && r.Reason != rollout.ReasonNotDue }); i >= 0 {
+		text += indented(ranks[i].String())
 	}
 	return text
 }
@@ -87,7 +98,7 @@ func table(rows [][]string) string {
 func indented(lines ...string) string {
 	var text strings.Builder
 	for _, line := range lines {
-		text.WriteString("  " + printable(line) + "\n")
+		text.WriteString(strings.TrimRight("  "+printable(line), " ") + "\n")
 	}
 	return text.String()
 }

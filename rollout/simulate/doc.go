@@ -21,8 +21,8 @@
 // It starts from the plan's snapshots, and takes them for true. Apart from faults:
 //
 //   - A new machine comes up healthy after the boot time.
-//   - A young machine that is still starting comes up too, unless it awaits repair or
-//     reports an unhealthy API server or component.
+//   - A young machine that is still starting comes up too, unless it has failed its health
+//     check or reports an unhealthy API server or component.
 //   - Any other machine that is broken or unobservable stays so.
 //   - A deletion ends after the drain time, unless it is stuck already.
 //   - An update or a repair in place ends after the boot time, and mends the machine.

@@ -40,8 +40,8 @@ func (r *run) hostOf(m *machine.Snapshot) *host {
 	h := &host{object: *m, normal: vitalsOf(m)}
 	h.seen = report{vitals: h.normal, since: m.Since}
 	young := r.now.Before(m.Created.Add(r.joinTimeout))
-	mayComeUp := young && !m.AwaitingRepair && !m.Unobservable && m.APIServer != machine.Unhealthy && m.Components != machine.Unhealthy
-	if mayComeUp && !r.works(h.normal) {
+	hasFailed := m.AwaitingRepair || slices.Contains([]machine.Status{m.HealthCheck, m.APIServer, m.Components}, machine.Unhealthy)
+	if young && !hasFailed && !m.Unobservable && !r.works(h.normal) {
 		h.bootsAt = clock.Latest(m.Created.Add(r.BootTime), r.now.Add(time.Minute))
 	}
 	if h.isRestarting() {

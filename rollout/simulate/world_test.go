@@ -30,6 +30,7 @@ func TestWorldTakesUpWhatIsUnderWay(t *testing.T) {
 		{"a young machine comes up", plane(1, "m1 outdated; m2 nodeless age=2m"), "-m1@3 Settled"},
 		{"an overdue one does not", plane(1, "m1 outdated; m2 nodeless age=20m"), "BrokenMachine"},
 		{"nor one that has crashed", plane(1, "m1 outdated; m2 api-down age=2m"), "BrokenMachine"},
+		{"or has failed its health check", plane(1, "m1 outdated; m2 nodeless check-failed age=2m"), "BrokenMachine"},
 		{"its member may be listed already", with(plane(1, "m1 outdated; m2 nodeless age=9m"), listed("m1 ?")), "-m1@1 Settled"},
 		{"a young learner is promoted", with(plane(1, "m1 outdated; m2 age=9m"), listed("m1 m2?")), "-m1@1 Settled"},
 		{"a stray member stays", with(plane(3, three), listed("m1 m2 m3 x")), "Degraded"},

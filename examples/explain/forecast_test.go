@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// story tells a forecast's creates and deletes, and the reason for which it rests.
+func story(t *testing.T, d decision) string {
+	require.NotEmpty(t, d.Forecast)
+	var words []string
+	for _, m := range d.Forecast {
+		switch m.Action {
+		case "create":
+			words = append(words, fmt.Sprintf("+%d%v", m.Count, m.Domains))
+		case "delete":
+			words = append(words, "-"+strings.Join(m.Machines, ","))
+		}
+	}
+	return strings.ReplaceAll(strings.Join(append(words, d.Forecast[len(d.Forecast)-1].Reason), " "), "demo-cp-", "")
+}
+
+func TestForecast(t *testing.T) {
+	d := answer(t, "", "-forecast", "testdata/broken-api-server.yaml").Decisions[0]
+	assert.Equal(t, "-f4d2t +1[fd-a] -mcj7n +1[fd-b] -xpv6v +1[fd-c] -9hfgq Settled", story(t, d))
+	assert.Equal(t, d.step, d.Forecast[0].step)
+
+	assert.Equal(t, "BrokenMachine", story(t, answer(t, "", "-forecast", "testdata/stuck-rollout.yaml").Decisions[0]))
+	assert.NotContains(t, command("", "-o", "json", "testdata/stuck-rollout.yaml").stdout, "forecast")
+}
+
+func TestForecastOfADeployment(t *testing.T) {
+	text := strings.ReplaceAll(recording(t, "workers-shrink"), "    replicas: 6\n", "    replicas: 12\n")
+	r := answer(t, text, "-forecast")
+	assert.Equal(t, "+2[] +1[] Settled", story(t, r.Deployments[0]))
+	assert.Contains(t, r.Notes[0], "A forecast assumes")
+}
+
+func TestAHealthCheckRunsBesideTheForecast(t *testing.T) {
+	text := recording(t, "health-check")
+	assert.Equal(t, "Degraded", story(t, answer(t, text, "-forecast").Deployments[0]), "its breaker is open")
+
+	text = strings.ReplaceAll(text, "unhealthyLessThanOrEqualTo: 20%", "unhealthyLessThanOrEqualTo: 50%")
+	assert.Regexp(t, `^-.* Settled$`, story(t, answer(t, text, "-forecast").Deployments[0]))
+	assert.Contains(t, command(text, "-forecast").stdout, "Forecast. MachineHealthCheck/mhc/demo-workers marks machines")
+}
+
+func TestLose(t *testing.T) {
+	r := answer(t, "", "-now", "2026-12-25T18:00:00Z", "-lose", "fd-b", "-lose", "fd-c", "-forecast", "testdata/broken-api-server.yaml")
+	assert.Equal(t, "blocked", r.Decisions[0].Action)
+	assert.Equal(t, "QuorumLost", story(t, r.Decisions[0]))
+
+	for _, domain := range []string{"fd-x", ""} {
+		assert.Equal(t, result{1, "", fmt.Sprintf(`explain: -lose: the failure domain %q appears nowhere in the input, which has ["fd-a" "fd-b" "fd-c"]`+"\n", domain)},
+			command("", "-lose", domain, "testdata/broken-api-server.yaml"))
+	}
+}
+
+func TestRepairsIntoALostDomainWouldNeverEnd(t *testing.T) {
+	text := strings.ReplaceAll(recording(t, "health-check"), "unhealthyLessThanOrEqualTo: 20%", "unhealthyLessThanOrEqualTo: 100%")
+	text = regexp.MustCompile(`(?m)^ +failureDomain: .*\n`).ReplaceAllString(text, "")
+	text = regexp.MustCompile(`(?m)^( +)clusterName: demo\n`).ReplaceAllString(text, "${0}${1}failureDomain: fd-b\n")
+	r := answer(t, text, "-lose", "fd-b", "-forecast", "-", "testdata/health-check.nodes.yaml")
+	assert.Len(t, r.Checks[0].Unhealthy, 10)
+	assert.Equal(t, "Degraded", story(t, r.Deployments[0]))
+	assert.Contains(t, r.Notes, "MachineDeployment/mhc/demo-md-0: the forecast leaves out MachineHealthCheck/mhc/demo-workers, because its repairs would not bring the pool to rest.")
+}
