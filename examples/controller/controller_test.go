@@ -18,12 +18,17 @@ import (
 func TestOnARealAPIServer(t *testing.T) {
 	server := startServer(t)
 	for name, scenario := range map[string]func(*testing.T, *rest.Config){
-		"RolloutEndsOnePerDomain":       rolloutEndsOnePerDomain,
-		"BadConfigurationStalls":        badConfigurationStalls,
-		"LaggingCacheDeletesExactlyTwo": laggingCacheDeletesExactlyTwo,
-		"RestartsCauseNoExtraDeletion":  restartsCauseNoExtraDeletion,
-		"RepairsStopAtTheRetryLimit":    repairsStopAtTheRetryLimit,
-		"InvalidSpecDeletesNothing":     invalidSpecDeletesNothing,
+		"RolloutEndsOnePerDomain":            rolloutEndsOnePerDomain,
+		"BadConfigurationStalls":             badConfigurationStalls,
+		"LaggingCacheDeletesExactlyTwo":      laggingCacheDeletesExactlyTwo,
+		"RestartsCauseNoExtraDeletion":       restartsCauseNoExtraDeletion,
+		"RepairsStopAtTheRetryLimit":         repairsStopAtTheRetryLimit,
+		"InvalidSpecDeletesNothing":          invalidSpecDeletesNothing,
+		"FailedCreatesBackOffAndLeakNothing": failedCreatesBackOffAndLeakNothing,
+		"WipedStatusesDeleteNothing":         wipedStatusesDeleteNothing,
+		"TakeoverRollsOnlyWhatIsOutdated":    takeoverRollsOnlyWhatIsOutdated,
+		"RecordsOutliveARestart":             recordsOutliveARestart,
+		"NamesAndMessagesStayWithinLimits":   namesAndMessagesStayWithinLimits,
 	} {
 		t.Run(name, func(t *testing.T) { scenario(t, server) })
 	}

@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
 // A cache that misses a deletion but shows a change in health makes any stateless
@@ -17,9 +19,12 @@ import (
 // Being stored, the name outlives a restart.
 const lastWriteAnnotation = "example.com/last-write"
 
-// announceWrite fails with a conflict if the view's control plane is stale, and
-// with it the name that showsLastWrite checked.
-func (r *reconciler) announceWrite(ctx context.Context, v *view, machine string) error {
+// announceWrite also stores the step's records. It fails with a conflict if the view's
+// control plane is stale, and with it the name that showsLastWrite checked.
+func (r *reconciler) announceWrite(ctx context.Context, v *view, step rollout.Step, machine string) error {
+	if err := v.setRecords(step); err != nil {
+		return err
+	}
 	metav1.SetMetaDataAnnotation(&v.kcp.ObjectMeta, lastWriteAnnotation, machine)
 	return r.client.Update(ctx, v.kcp)
 }

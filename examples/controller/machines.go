@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
-	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/validation"
+	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,27 +21,38 @@ import (
 // etcd leadership to.
 const etcdHook = clusterv1.PreTerminateDeleteHookAnnotationPrefix + "/etcd-member"
 
+// create makes only the Machine. Its other objects follow in provision, so none is left over if this fails.
 func (r *reconciler) create(ctx context.Context, v *view, step rollout.Step) error {
+	name, template := machineName(v.kcp.Name), v.kcp.Spec.MachineTemplate.Spec.InfrastructureRef
 	m := &clusterv1.Machine{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:            v.kcp.Name + "-" + rand.String(5),
+			Name:            name,
 			Namespace:       v.kcp.Namespace,
 			Labels:          map[string]string{clusterv1.ClusterNameLabel: v.Cluster.Name, clusterv1.MachineControlPlaneLabel: ""},
 			Annotations:     map[string]string{configAnnotation: v.config, etcdHook: ""},
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(v.kcp, controlplanev1.GroupVersion.WithKind("KubeadmControlPlane"))},
 		},
-		Spec: clusterv1.MachineSpec{ClusterName: v.Cluster.Name, Version: v.kcp.Spec.Version, FailureDomain: step.Domains[0]},
+		Spec: clusterv1.MachineSpec{
+			ClusterName: v.Cluster.Name, Version: v.kcp.Spec.Version, FailureDomain: step.Domains[0],
+			InfrastructureRef: reference{APIGroup: template.APIGroup, Kind: strings.TrimSuffix(template.Kind, clusterv1.TemplateSuffix), Name: name},
+			Bootstrap:         clusterv1.Bootstrap{ConfigRef: reference{APIGroup: bootstrapv1.GroupVersion.Group, Kind: "KubeadmConfig", Name: name}},
+		},
 	}
-	if record, ok := v.pendingRepair(); ok {
+	if record, ok := v.kcp.Annotations[controlplanev1.RemediationInProgressAnnotation]; ok {
 		m.Annotations[controlplanev1.RemediationForAnnotation] = record
 	}
-	if err := r.announceWrite(ctx, v, m.Name); err != nil {
-		return err
-	}
-	if err := r.provision(ctx, v.kcp, m); err != nil {
+	if err := r.announceWrite(ctx, v, step, name); err != nil {
 		return err
 	}
 	return r.client.Create(ctx, m)
+}
+
+type reference = clusterv1.ContractVersionedObjectReference
+
+// machineName is short enough for a host name and for a label's value.
+func machineName(owner string) string {
+	suffix := "-" + rand.String(5)
+	return strings.TrimRight(owner[:min(len(owner), validation.DNS1123LabelMaxLength-len(suffix))], ".-") + suffix
 }
 
 func (r *reconciler) delete(ctx context.Context, v *view, step rollout.Step) error {
@@ -48,12 +61,7 @@ func (r *reconciler) delete(ctx context.Context, v *view, step rollout.Step) err
 		return err
 	}
 	victim := victims[0]
-	if step.Repair {
-		metav1.SetMetaDataAnnotation(&v.kcp.ObjectMeta, controlplanev1.RemediationInProgressAnnotation, capi.FormatAttempt(step.Attempt))
-	} else if _, pending := v.pendingRepair(); !pending {
-		delete(v.kcp.Annotations, controlplanev1.RemediationInProgressAnnotation) // before its replacement can go
-	}
-	if err := r.announceWrite(ctx, v, victim.Name); err != nil {
+	if err := r.announceWrite(ctx, v, step, victim.Name); err != nil {
 		return err
 	}
 	if step.Successor != nil {
@@ -64,12 +72,4 @@ func (r *reconciler) delete(ctx context.Context, v *view, step rollout.Step) err
 		}
 	}
 	return r.client.Delete(ctx, victim, client.Preconditions{UID: &victim.UID})
-}
-
-// pendingRepair returns the record of the last repair, until its replacement exists.
-func (v *view) pendingRepair() (string, bool) {
-	record, ok := v.kcp.Annotations[controlplanev1.RemediationInProgressAnnotation]
-	return record, ok && !slices.ContainsFunc(v.Machines, func(m clusterv1.Machine) bool {
-		return m.Annotations[controlplanev1.RemediationForAnnotation] == record
-	})
 }

@@ -1,13 +1,12 @@
 package main
 
 import (
-	"fmt"
 	"slices"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -29,7 +28,7 @@ func (w *world) play() (changed bool) {
 			}
 			require.True(w, slices.ContainsFunc(machines, isSuccessor), "%s must name a successor that stays, not %q", m.Name, m.Annotations[etcdHook])
 			w.setFinalizers(&m, `null`)
-		case !m.Status.NodeRef.IsDefined():
+		case !m.Status.NodeRef.IsDefined() && m.Spec.FailureDomain != w.deadDomain && slices.Contains(w.infrastructure(), m.Name):
 			w.setFinalizers(&m, `["example.com/test"]`)
 			w.setConditions(m.Name, map[string]bool{apiServer: m.Spec.Version != badVersion, etcd: true, "EtcdPodHealthy": true})
 		default:
@@ -41,18 +40,21 @@ func (w *world) play() (changed bool) {
 }
 
 func (w *world) setFinalizers(m *clusterv1.Machine, list string) {
-	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"finalizers": %s}}`, list))
-	require.NoError(w, w.client.Patch(w.Context(), m, patch))
+	w.patch(m, `{"metadata": {"finalizers": %s}}`, list)
 }
 
 // setConditions also gives the machine a node.
 func (w *world) setConditions(name string, conditions map[string]bool) {
+	w.patchConditions(name, name, conditions)
+}
+
+func (w *world) patchConditions(name, node string, conditions map[string]bool) {
 	m := new(clusterv1.Machine)
 	require.NoError(w, w.client.Get(w.Context(), client.ObjectKey{Name: name}, m))
-	patch := client.MergeFrom(m.DeepCopy())
-	m.Status.NodeRef.Name = name
+	patch, pastTheGrace := client.MergeFrom(m.DeepCopy()), metav1.NewTime(time.Now().Add(-time.Hour))
+	m.Status.NodeRef.Name = node
 	for conditionType, isTrue := range conditions {
-		c := metav1.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: "Observed"}
+		c := metav1.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: "Observed", LastTransitionTime: pastTheGrace}
 		if isTrue {
 			c.Status = metav1.ConditionTrue
 		}

@@ -7,6 +7,8 @@
 //
 // It creates and deletes the Machines of every KubeadmControlPlane in the
 // namespace, so do not run it beside Cluster API's own controller for that kind.
+// It can take over from that one: Machines that are up to date stay. Do not change
+// the spec while neither runs.
 //
 // It never talks to the workload cluster. Two jobs that need to are left to the
 // provider that copies it: reporting each Machine's API server and etcd conditions,

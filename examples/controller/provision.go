@@ -2,36 +2,57 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
-	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/external"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// provision creates the infrastructure and bootstrap objects of a new Machine, and points it to them.
-func (r *reconciler) provision(ctx context.Context, kcp *controlplanev1.KubeadmControlPlane, m *clusterv1.Machine) error {
-	// The control plane owns them, without controlling them, until the Machine does.
-	owner := m.OwnerReferences[0]
-	owner.Controller = nil
+// provision creates the infrastructure and bootstrap objects that new Machines lack. Cluster API
+// waits for them. Each Machine owns its objects from the start, so they cannot outlive it.
+func (r *reconciler) provision(ctx context.Context, v *view) error {
+	for _, m := range v.Machines {
+		isNew := m.DeletionTimestamp.IsZero() && m.Spec.ProviderID == "" && !m.Status.NodeRef.IsDefined()
+		if !isNew || !metav1.IsControlledBy(&m, v.kcp) || m.Annotations[configAnnotation] != v.config {
+			continue
+		}
+		if err := r.provisionMachine(ctx, v, &m); err != nil {
+			return fmt.Errorf("provisioning %s: %w", m.Name, err)
+		}
+	}
+	return nil
+}
 
-	template, err := external.GetObjectFromContractVersionedRef(ctx, r.client, kcp.Spec.MachineTemplate.Spec.InfrastructureRef, m.Namespace)
+func (r *reconciler) provisionMachine(ctx context.Context, v *view, m *clusterv1.Machine) error {
+	owner := metav1.NewControllerRef(m, clusterv1.GroupVersion.WithKind("Machine"))
+	config := &bootstrapv1.KubeadmConfig{
+		ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Spec.Bootstrap.ConfigRef.Name, Labels: m.Labels, OwnerReferences: []metav1.OwnerReference{*owner}},
+		Spec:       v.kcp.Spec.KubeadmConfigSpec,
+	}
+	err := r.live.Get(ctx, client.ObjectKeyFromObject(config), new(bootstrapv1.KubeadmConfig))
+	if apierrors.IsNotFound(err) {
+		err = r.client.Create(ctx, config)
+	}
+	if err != nil {
+		return err
+	}
+
+	if _, err := external.GetObjectFromContractVersionedRef(ctx, r.client, m.Spec.InfrastructureRef, m.Namespace); !apierrors.IsNotFound(err) {
+		return err
+	}
+	template, err := external.GetObjectFromContractVersionedRef(ctx, r.client, v.kcp.Spec.MachineTemplate.Spec.InfrastructureRef, m.Namespace)
 	if err != nil {
 		return err
 	}
 	ref := &corev1.ObjectReference{APIVersion: template.GetAPIVersion(), Kind: template.GetKind(), Namespace: m.Namespace, Name: template.GetName()}
-	_, m.Spec.InfrastructureRef, err = external.CreateFromTemplate(ctx, &external.CreateFromTemplateInput{
+	_, _, err = external.CreateFromTemplate(ctx, &external.CreateFromTemplateInput{
 		Client: r.client, TemplateRef: ref,
-		Namespace: m.Namespace, Name: m.Name, ClusterName: m.Spec.ClusterName, Labels: m.Labels, OwnerRef: &owner,
+		Namespace: m.Namespace, Name: m.Spec.InfrastructureRef.Name, ClusterName: m.Spec.ClusterName, Labels: m.Labels, OwnerRef: owner,
 	})
-	if err != nil {
-		return err
-	}
-	m.Spec.Bootstrap.ConfigRef = clusterv1.ContractVersionedObjectReference{APIGroup: bootstrapv1.GroupVersion.Group, Kind: "KubeadmConfig", Name: m.Name}
-	return r.client.Create(ctx, &bootstrapv1.KubeadmConfig{
-		ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Name, Labels: m.Labels, OwnerReferences: []metav1.OwnerReference{owner}},
-		Spec:       kcp.Spec.KubeadmConfigSpec,
-	})
+	return err
 }

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,6 +21,7 @@ type reconciler struct {
 	client      client.Client // reads from the cache
 	live        client.Reader // reads from the API server
 	events      events.EventRecorder
+	backoff     backoff
 	joinTimeout time.Duration // zero for the library's default
 }
 
@@ -52,13 +55,31 @@ func (r *reconciler) reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 
 	now := time.Now()
-	step, err := r.decide(v, now)
+	plan, err := r.plan(v)
 	if err != nil {
 		return ctrl.Result{}, r.reportInvalid(ctx, v, err) // only an edit can help, so there is no retry
 	}
+	if !plan.Paused && !plan.Deleting {
+		if err := r.noteInitialized(ctx, v); err != nil {
+			return ctrl.Result{}, err
+		}
+		if adopted, err := r.adopt(ctx, v, plan.Owned); adopted || err != nil {
+			return ctrl.Result{}, err
+		}
+		r.backoff.try(request, now, func() error { return r.provision(ctx, v) })
+	}
+
+	failure := r.backoff.at(request, now)
+	plan.CannotCreate = cmp.Or(plan.CannotCreate, failure.why)
+	step, err := plan.Next(now)
+	if err != nil {
+		return ctrl.Result{}, r.reportInvalid(ctx, v, err)
+	}
 	switch step.Action {
 	case rollout.Create:
-		err = r.create(ctx, v, step)
+		if err = r.create(ctx, v, step); err != nil && !apierrors.IsConflict(err) {
+			r.backoff.fail(request, now, err)
+		}
 	case rollout.Delete:
 		err = r.delete(ctx, v, step)
 	default: // there is only something to report
@@ -66,20 +87,33 @@ func (r *reconciler) reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	if err := r.reportStep(ctx, v, step); err != nil || step.RecheckAt.IsZero() {
+	if err := r.reportStep(ctx, v, step, failure.why); err != nil {
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{RequeueAfter: step.RecheckAt.Sub(now)}, nil
+	return requeueAt(now, step.RecheckAt, failure.until), nil
 }
 
-func (r *reconciler) decide(v *view, now time.Time) (rollout.Step, error) {
+// requeueAt takes the earliest of the times that are not zero.
+func requeueAt(now time.Time, times ...time.Time) (result ctrl.Result) {
+	if times = slices.DeleteFunc(times, time.Time.IsZero); len(times) > 0 {
+		result.RequeueAfter = slices.MinFunc(times, time.Time.Compare).Sub(now)
+	}
+	return result
+}
+
+// plan adds what this controller has stored to what Cluster API's objects say.
+func (r *reconciler) plan(v *view) (rollout.ControlPlane, error) {
 	plan, err := v.KubeadmControlPlane(v.kcp)
 	if err != nil {
-		return rollout.Step{}, err
+		return plan, err
 	}
 	for _, m := range plan.Owned {
-		m.Outdated = m.Annotations[configAnnotation] != v.config
+		if config, ok := m.Annotations[configAnnotation]; ok {
+			m.Outdated = config != v.config
+		}
 	}
 	plan.JoinTimeout = r.joinTimeout
-	return plan.Next(now)
+	plan.NeverInitialized = plan.NeverInitialized && !v.wasInitialized()
+	plan.Setbacks, err = v.setbacks()
+	return plan, err
 }

@@ -2,14 +2,12 @@ package main
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
@@ -19,15 +17,19 @@ const (
 	settledCondition = "Settled"
 	reasonInvalid    = "Invalid"
 
-	maxEventNote = 1024 // the API server refuses a longer one
+	// The API server refuses longer ones.
+	maxEventNote, maxMessage = 1024, 32768
 )
 
-func (r *reconciler) reportStep(ctx context.Context, v *view, step rollout.Step) error {
-	eventType := corev1.EventTypeNormal
-	if step.Action == rollout.Blocked {
+func (r *reconciler) reportStep(ctx context.Context, v *view, step rollout.Step, createFailure string) error {
+	eventType, message := corev1.EventTypeNormal, strings.TrimSpace(step.String()+" "+step.Remedy())
+	if !strings.Contains(message, createFailure) {
+		message += " A create has failed: " + createFailure
+	}
+	if step.Action == rollout.Blocked || createFailure != "" {
 		eventType = corev1.EventTypeWarning
 	}
-	return r.report(ctx, v, eventType, string(step.Reason), strings.TrimSpace(step.String()+" "+step.Remedy()))
+	return r.report(ctx, v, eventType, string(step.Reason), message)
 }
 
 func (r *reconciler) reportInvalid(ctx context.Context, v *view, err error) error {
@@ -37,23 +39,23 @@ func (r *reconciler) reportInvalid(ctx context.Context, v *view, err error) erro
 // report updates the status, with an event if the condition has changed.
 func (r *reconciler) report(ctx context.Context, v *view, eventType, reason, message string) error {
 	status := &v.kcp.Status
-	condition := metav1.Condition{Type: settledCondition, Status: metav1.ConditionFalse, Reason: reason, Message: message, ObservedGeneration: v.kcp.Generation}
+	condition := metav1.Condition{Type: settledCondition, Status: metav1.ConditionFalse, Reason: reason, Message: shorten(message, maxMessage), ObservedGeneration: v.kcp.Generation}
 	if reason == string(rollout.ReasonSettled) {
 		condition.Status = metav1.ConditionTrue
 	}
 	changed := meta.SetStatusCondition(&status.Conditions, condition)
 	if changed {
-		r.events.Eventf(v.kcp, nil, eventType, reason, "Reconcile", "%s", strings.ToValidUTF8(message[:min(len(message), maxEventNote)], ""))
+		r.events.Eventf(v.kcp, nil, eventType, reason, "Reconcile", "%s", shorten(message, maxEventNote))
 	}
-	// Once set, this stays set: from then on the last machine is never deleted.
-	hasJoined := func(m clusterv1.Machine) bool {
-		return metav1.IsControlledBy(&m, v.kcp) && m.Status.NodeRef.IsDefined()
-	}
-	if !ptr.Deref(status.Initialization.ControlPlaneInitialized, false) && slices.ContainsFunc(v.Machines, hasJoined) {
+	if v.wasInitialized() && !ptr.Deref(status.Initialization.ControlPlaneInitialized, false) {
 		status.Initialization.ControlPlaneInitialized, changed = new(true), true
 	}
 	if !changed {
 		return nil
 	}
 	return r.client.Status().Update(ctx, v.kcp)
+}
+
+func shorten(text string, bytes int) string {
+	return strings.ToValidUTF8(text[:min(len(text), bytes)], "")
 }

@@ -17,6 +17,7 @@ import (
 type wire struct {
 	mutex   sync.Mutex
 	deleted []string
+	refused atomic.Int32 // creates
 
 	// While lagging, each event of the Machine watch waits for a token.
 	lagging atomic.Bool
@@ -49,6 +50,9 @@ func (w *wire) around(next http.RoundTripper) http.RoundTripper {
 		response, err := next.RoundTrip(request)
 		if err != nil {
 			return nil, err
+		}
+		if request.Method == http.MethodPost && response.StatusCode == http.StatusForbidden {
+			w.refused.Add(1)
 		}
 		if isMachines && request.Method == http.MethodDelete {
 			w.mutex.Lock()

@@ -11,8 +11,11 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
+	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/test/builder"
@@ -34,33 +37,39 @@ type world struct {
 	namespace string
 	wire      *wire
 
+	name        string // of the control plane
+	deadDomain  string // where no machine comes up
 	joinTimeout time.Duration
 	stop        func()
 }
 
 // newWorld returns a cluster with three failure domains and no machines, and no controller yet.
 func newWorld(t *testing.T, server *rest.Config, replicas int32) *world {
+	return newNamedWorld(t, server, "cp", replicas)
+}
+
+func newNamedWorld(t *testing.T, server *rest.Config, name string, replicas int32) *world {
 	options, err := managerOptions("")
 	require.NoError(t, err)
 	c, err := client.New(server, client.Options{Scheme: options.Scheme})
 	require.NoError(t, err)
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
 	require.NoError(t, c.Create(t.Context(), namespace))
-	w := &world{T: t, server: server, client: client.NewNamespacedClient(c, namespace.Name), namespace: namespace.Name, wire: newWire()}
+	w := &world{T: t, server: server, client: client.NewNamespacedClient(c, namespace.Name), namespace: namespace.Name, wire: newWire(), name: name}
 
 	cluster := &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "demo"}}
-	cluster.Spec.ControlPlaneRef = clusterv1.ContractVersionedObjectReference{APIGroup: controlplanev1.GroupVersion.Group, Kind: "KubeadmControlPlane", Name: "cp"}
+	cluster.Spec.ControlPlaneRef = clusterv1.ContractVersionedObjectReference{APIGroup: controlplanev1.GroupVersion.Group, Kind: "KubeadmControlPlane", Name: name}
 	require.NoError(t, w.client.Create(t.Context(), cluster))
 	cluster.Status.Initialization.InfrastructureProvisioned = new(true)
-	for _, name := range []string{"a", "b", "c"} {
-		cluster.Status.FailureDomains = append(cluster.Status.FailureDomains, clusterv1.FailureDomain{Name: name, ControlPlane: new(true)})
+	for _, domain := range []string{"a", "b", "c"} {
+		cluster.Status.FailureDomains = append(cluster.Status.FailureDomains, clusterv1.FailureDomain{Name: domain, ControlPlane: new(true)})
 	}
 	require.NoError(t, w.client.Status().Update(t.Context(), cluster))
 
 	template := builder.InfrastructureMachineTemplate(w.namespace, "cp").WithSpecFields(map[string]any{"spec.template.spec.size": "large"}).Build()
 	require.NoError(t, w.client.Create(t.Context(), template))
 	kcp := &controlplanev1.KubeadmControlPlane{ObjectMeta: metav1.ObjectMeta{
-		Name: "cp", OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(cluster, clusterv1.GroupVersion.WithKind("Cluster"))},
+		Name: name, OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(cluster, clusterv1.GroupVersion.WithKind("Cluster"))},
 	}}
 	kcp.Spec.Replicas, kcp.Spec.Version = &replicas, oldVersion
 	kcp.Spec.MachineTemplate.Spec.InfrastructureRef = clusterv1.ContractVersionedObjectReference{APIGroup: builder.InfrastructureGroupVersion.Group, Kind: template.GetKind(), Name: "cp"}
@@ -72,7 +81,7 @@ func (w *world) start() { w.stop = startController(w.T, w.server, w.namespace, w
 
 func (w *world) controlPlane() *controlplanev1.KubeadmControlPlane {
 	kcp := new(controlplanev1.KubeadmControlPlane)
-	require.NoError(w, w.client.Get(w.Context(), client.ObjectKey{Name: "cp"}, kcp))
+	require.NoError(w, w.client.Get(w.Context(), client.ObjectKey{Name: w.name}, kcp))
 	return kcp
 }
 
@@ -97,6 +106,27 @@ func (w *world) machines() []clusterv1.Machine {
 
 func (w *world) names() []string {
 	return each(w.machines(), func(m clusterv1.Machine) string { return m.Name })
+}
+
+// infrastructure returns the names of the infrastructure machines, and configs those of the bootstrap configs.
+func (w *world) infrastructure() []string {
+	return w.namesOf(builder.InfrastructureGroupVersion.WithKind(builder.GenericInfrastructureMachineKind))
+}
+
+func (w *world) configs() []string {
+	return w.namesOf(bootstrapv1.GroupVersion.WithKind("KubeadmConfig"))
+}
+
+func (w *world) namesOf(kind schema.GroupVersionKind) []string {
+	var list metav1.PartialObjectMetadataList
+	list.SetGroupVersionKind(kind)
+	require.NoError(w, w.client.List(w.Context(), &list))
+	return each(list.Items, func(o metav1.PartialObjectMetadata) string { return o.Name })
+}
+
+// patch merges JSON into an object.
+func (w *world) patch(o client.Object, format string, args ...any) {
+	require.NoError(w, w.client.Patch(w.Context(), o, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...))))
 }
 
 // layout returns each machine's domain and version, sorted.
