@@ -12,8 +12,9 @@ type conditionFunc = func(conditionType string) (status, reason string, since ti
 
 // A reading turns conditions into statuses, and gathers what they say besides.
 type reading struct {
-	firstFailure, lastSuccess time.Time
-	failing, connectionDown   bool
+	firstFailure            time.Time
+	lastSuccess             int64 // in Unix time: Kubernetes keeps whole seconds
+	failing, connectionDown bool
 }
 
 func (r *reading) status(condition conditionFunc, conditionTypes []string) machine.Status {
@@ -24,8 +25,8 @@ func (r *reading) status(condition conditionFunc, conditionTypes []string) machi
 	for _, conditionType := range conditionTypes {
 		if status, reason, since := condition(conditionType); status != "True" {
 			worst = machine.Worst(worst, r.notTrue(status, reason, since))
-		} else if since.Unix() > r.lastSuccess.Unix() { // Kubernetes keeps whole seconds
-			r.lastSuccess = since
+		} else {
+			r.lastSuccess = max(r.lastSuccess, since.Unix())
 		}
 	}
 	return worst
@@ -44,8 +45,8 @@ func (r *reading) notTrue(text, reason string, since time.Time) machine.Status {
 }
 
 func (r *reading) since() time.Time {
-	if r.failing {
+	if r.failing || r.lastSuccess == 0 {
 		return r.firstFailure
 	}
-	return r.lastSuccess
+	return time.Unix(r.lastSuccess, 0).UTC()
 }

@@ -1,8 +1,6 @@
 package capi
 
 import (
-	"time"
-
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/machinepolicy/machinepolicy/anycapi"
@@ -30,29 +28,6 @@ func (c Conditions) Snapshots(machines []clusterv1.Machine, version string) []*m
 		fill(snapshots[i], &machines[i], &generic, version)
 	}
 	return snapshots
-}
-
-func fill(s *machine.Snapshot, m *clusterv1.Machine, c *anycapi.Conditions, version string) {
-	s.Name, s.NodeName, s.FailureDomain, s.Version = m.Name, m.Status.NodeRef.Name, m.Spec.FailureDomain, m.Spec.Version
-	s.Created, s.Labels, s.Annotations = m.CreationTimestamp.Time, m.Labels, m.Annotations
-	if m.DeletionTimestamp != nil {
-		s.DeletingSince = m.DeletionTimestamp.Time
-	}
-	current, legacy := m.Status.Conditions, m.GetV1Beta1Conditions()
-	c.Complete(s, version, func(wanted string) (status, reason string, since time.Time) {
-		for i := range current {
-			// Many types have the same length. The first byte tells most of them apart without a call.
-			if c := &current[i]; len(c.Type) == len(wanted) && wanted != "" && c.Type[0] == wanted[0] && c.Type == wanted {
-				return string(c.Status), c.Reason, c.LastTransitionTime.Time
-			}
-		}
-		for i := range legacy {
-			if c := &legacy[i]; string(c.Type) == wanted {
-				return string(c.Status), c.Reason, c.LastTransitionTime.Time
-			}
-		}
-		return "", "", time.Time{}
-	})
 }
 
 // Lookup returns the items of machines that the snapshots of a decision stand

@@ -1,6 +1,7 @@
 package capi_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -46,6 +47,13 @@ func TestSnapshotOfConditions(t *testing.T) {
 
 func TestAWorkersReadiness(t *testing.T) {
 	assert.Equal(t, "not ready", capi.Conditions{}.Snapshot(new(newMachine("m", "Available=False")), "").Summary())
+}
+
+func TestAConditionIsFoundAtAnyPosition(t *testing.T) {
+	for before := range 40 {
+		m := newMachine("m", "=True "+strings.Repeat("NodeHealthX=True ", before)+"NodeHealthy=False NodeHealthy=True")
+		assert.Equal(t, machine.Unhealthy, capi.Conditions{}.Snapshot(&m, "").Node, before)
+	}
 }
 
 func TestLegacyConditionsOnlyFillGaps(t *testing.T) {

@@ -5,16 +5,20 @@ import "time"
 // A Snapshot describes one machine at one moment.
 //
 // No function in this module changes a Snapshot, and results point to the
-// snapshots they were given. Maps and slices may be borrowed from the caller's
+// snapshots that they were given. Maps and slices may be borrowed from the caller's
 // own objects. A nil entry in a list of snapshots is skipped.
 type Snapshot struct {
 	_ [0]func() // forces keyed literals and forbids ==, so the struct can grow
 
-	// What every selection reads comes first, to share a cache line.
-
-	FailureDomain string    // blank if it has none
+	Name          string    // required, and unique within a call
+	NodeName      string    // matches the machine to its etcd member
+	FailureDomain string    // its zone or rack; blank if it has none
 	Created       time.Time // required while the machine has not joined
 	Cost          int       // of deleting it; cheaper machines go first
+
+	Version     string
+	Labels      map[string]string
+	Annotations map[string]string
 
 	Joined          bool // it has, or once had, a node
 	Deleting        bool // its deletion is under way
@@ -22,8 +26,8 @@ type Snapshot struct {
 	Updating        bool // it is being updated in place
 	DeleteRequested bool // someone asked that it go first when the pool shrinks
 	RepairRequested bool // someone asked that a health check find it unhealthy
-	AwaitingRepair  bool // its repair was admitted, and its owner is to replace it
-	Repairing       bool // a repair other than replacement, such as a reboot, is under way
+	AwaitingRepair  bool // it is marked for repair, and its owner is to replace it
+	Repairing       bool // a repair in place, such as a reboot, is under way
 	RepairExempt    bool // it is judged, but never repaired
 	Unobservable    bool // the caller could not look at it, so its statuses say nothing
 
@@ -31,7 +35,7 @@ type Snapshot struct {
 	Etcd        Status // its etcd member; leave unreported if etcd is external
 	Components  Status // the other control-plane components
 	Node        Status
-	HealthCheck Status
+	HealthCheck Status // unhealthy if a health check has found it so
 	Readiness   Status // whatever else a worker needs before it takes load, such as readiness gates
 
 	// Since is when the machine last went from working to failing, or back.
@@ -40,18 +44,15 @@ type Snapshot struct {
 
 	DeletingSince time.Time // when its deletion began, if known
 
-	Name        string // required, and unique within a call
-	NodeName    string // matches the machine to its etcd member
-	Version     string
-	Labels      map[string]string
-	Annotations map[string]string
-
 	// Only health checks read the remaining fields, and they read none of the statuses.
 
 	Conditions     []Condition // of the machine
 	NodeConditions []Condition
 	Provisioned    time.Time // when its infrastructure became ready, if known
-	NodeDeleted    bool      // its node is known to be gone; make Node unhealthy too
+
+	// NodeDeleted says that its node is known to be gone. A health check then finds it unhealthy
+	// at once. It implies nothing else: for a policy or a plan to see it, set Node to Unhealthy too.
+	NodeDeleted bool
 }
 
 // A Condition is a state that a machine or a node has held since some time,

@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/minheap"
 	"github.com/machinepolicy/machinepolicy/internal/tally"
 	"github.com/machinepolicy/machinepolicy/machine"
@@ -24,18 +25,9 @@ func (q *queue) advance() bool {
 	return true
 }
 
-// A standing is what a candidate means to a batch. Finding it takes a search by
-// name, so it is asked only of those that reach the front.
-type standing uint8
-
-const (
-	ignored   standing = iota
-	uncounted          // it adds no weight to its domain
-	counted
-)
-
 // pick returns the first n candidates, each with the weight its domain had when it went.
-func (o *order) pick(pool Pool, standingOf func(*machine.Snapshot) standing, n int) []entry {
+// Only a machine that was staying makes its domain lighter by going.
+func (o *order) pick(pool Pool, isStaying filters.Func, n int) []entry {
 	n = min(n, len(pool.Candidates))
 	if n <= 0 {
 		return nil
@@ -43,10 +35,9 @@ func (o *order) pick(pool Pool, standingOf func(*machine.Snapshot) standing, n i
 	queues := minheap.New(o.queues(pool), func(a, b *queue) bool { return o.less(&a.head, &b.head) })
 	picks, seen := make([]entry, 0, n), make(map[string]bool, n)
 	for q := queues.Top(); q != nil && len(picks) < n; q = queues.Top() {
-		m := q.head.machine
-		if s := standingOf(m); s != ignored && !seen[m.Name] {
+		if m := q.head.machine; !seen[m.Name] {
 			picks, seen[m.Name] = append(picks, q.head), true
-			if s == counted && q.head.weight != tally.Outside {
+			if isStaying(m) && q.head.weight != tally.Outside {
 				q.head.weight--
 			}
 		}
@@ -83,20 +74,13 @@ func (o *order) queues(pool Pool) []queue {
 	return queues
 }
 
-// anyCandidate ignores none, and matches candidates to owned machines by name.
-func anyCandidate(owned []*machine.Snapshot) func(*machine.Snapshot) standing {
+// stayingIn matches candidates to owned machines by name.
+func stayingIn(owned []*machine.Snapshot) filters.Func {
 	staying := make(map[string]bool, len(owned))
-	for _, m := range owned {
-		if m != nil && !m.Deleting {
-			staying[m.Name] = true
-		}
+	for _, m := range filters.Select(owned, filters.Not(filters.Deleting)) {
+		staying[m.Name] = true
 	}
-	return func(m *machine.Snapshot) standing {
-		if staying[m.Name] {
-			return counted
-		}
-		return uncounted
-	}
+	return func(m *machine.Snapshot) bool { return staying[m.Name] }
 }
 
 func machinesOf(entries []entry) []*machine.Snapshot {

@@ -51,7 +51,7 @@ func (r Rank) String() string {
 
 // Explain ranks every candidate, and names the rule that put each ahead of the next.
 func (p Policy) Explain(pool Pool) Explanation {
-	picks := p.order.pick(pool, anyCandidate(pool.Owned), len(pool.Candidates))
+	picks := p.order.pick(pool, stayingIn(pool.Owned), len(pool.Candidates))
 	if len(picks) == 0 {
 		return Explanation{Reason: ReasonNoCandidate}
 	}

@@ -16,42 +16,44 @@ import (
 func (p Policy) Victim(pool Pool) *machine.Snapshot {
 	var domains tally.Tally
 	domains.Count(pool.Owned, pool.Domains)
-	// The candidates meet in heats that fit on the stack. Each winner joins the next heat.
-	var room [heatSize]*machine.Snapshot
-	heat := room[:0]
+	// The candidates come in groups that fit on the stack. The first of each joins the next group.
+	var room [groupSize]*machine.Snapshot
+	group := room[:0]
 	for _, m := range pool.Candidates {
-		if len(heat) == heatSize {
-			heat = p.narrow(heat, &domains)
+		if len(group) == groupSize {
+			group = p.narrow(group, &domains)
 		}
 		if m != nil {
-			heat = append(heat, m)
+			group = append(group, m)
 		}
 	}
-	if len(heat) == 0 {
+	if len(group) == 0 {
 		return nil
 	}
-	return p.narrow(heat, &domains)[0]
+	return p.narrow(group, &domains)[0]
 }
 
-// Victims returns the first n candidates to go, in order, or all if there are
-// fewer. Failure domains are recounted after every pick, so the result is a
-// prefix of that for n+1. No machine appears twice.
+// Victims returns the first n candidates to go, in order, or all if there are fewer.
+//
+// Say domain a has three machines and b has two. The first victim comes from a. Then the
+// domains are counted again, and they tie. So the result is a prefix of that for n+1.
+// No machine appears twice.
 //
 // To reach a size, use [Policy.ScaleDown], which allows for deletions under way.
 func (p Policy) Victims(pool Pool, n int) []*machine.Snapshot {
-	return machinesOf(p.order.pick(pool, anyCandidate(pool.Owned), n))
+	return machinesOf(p.order.pick(pool, stayingIn(pool.Owned), n))
 }
 
-// ScaleDown returns the new deletions that bring the pool down to replicas, in
-// order: as many as there are owned machines, less those deleting, less
-// replicas, or fewer if the candidates run out. Candidates that are deleting or
-// not owned are ignored. To be sure of reaching replicas, make every owned machine
-// a candidate: during a rollout [Eligible] leaves out the up-to-date ones.
+// ScaleDown returns the new deletions that bring the pool down to replicas, in order.
 //
-// Repeating the call is safe. If any subset of the answer is then seen as
-// deleting or gone, the next answer is the rest, as a set. No stateless function
-// can allow for a view that misses a deletion and also shows a change in health:
-// do not act again until your cache shows your last write.
+// Say the pool owns 10 machines, 1 of them is deleting, and replicas is 6. ScaleDown
+// returns 3 machines, or fewer if the candidates run out. It ignores candidates that are
+// deleting or not owned. To be sure of reaching replicas, make every owned machine a
+// candidate: during a rollout, [Eligible] leaves out the up-to-date ones.
+//
+// Repeating the call is safe. If you then see some of the 3 as deleting or gone, the next
+// answer is the others. But a view that misses a deletion, and also shows a change in health,
+// gives a further victim. So do not act again until your cache shows your last write.
 //
 // It is an error if replicas is negative, or an owned name is empty or repeated.
 func (p Policy) ScaleDown(pool Pool, replicas int) ([]*machine.Snapshot, error) {
@@ -59,14 +61,13 @@ func (p Policy) ScaleDown(pool Pool, replicas int) ([]*machine.Snapshot, error) 
 	if err != nil {
 		return nil, err
 	}
-	staying := func(m *machine.Snapshot) standing {
-		if o := owned[m.Name]; o == nil || o.Deleting || m.Deleting {
-			return ignored
-		}
-		return counted
+	isStaying := func(m *machine.Snapshot) bool {
+		o := owned[m.Name]
+		return o != nil && !o.Deleting && !m.Deleting
 	}
+	pool.Candidates = filters.Select(pool.Candidates, isStaying)
 	surplus := len(owned) - filters.Count(pool.Owned, filters.Deleting) - replicas
-	return machinesOf(p.order.pick(pool, staying, surplus)), nil
+	return machinesOf(p.order.pick(pool, isStaying, surplus)), nil
 }
 
 func (pool Pool) validate(replicas int) (map[string]*machine.Snapshot, error) {
