@@ -8,7 +8,7 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// Objects holds what is known of one cluster. Get one from [Read].
+// Objects is what is known of one cluster. Get one from [Read].
 //
 // It indexes the objects by owner, so the plans for all of a cluster's pools take linear
 // time together. Its methods may be called from several goroutines.
@@ -36,7 +36,7 @@ type (
 
 // Read takes the objects of one cluster, in any form that [Decode] takes.
 //
-//   - Every plan needs the Machines. The lists may hold more than is needed.
+//   - Every plan needs the Machines. The lists may have more than is needed.
 //   - The Cluster gives the failure domains and the pause. Without it, the cluster is taken
 //     to be running, with no failure domains.
 //   - Worker plans and health checks need the MachineSets and MachineDeployments. With

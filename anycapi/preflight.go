@@ -57,7 +57,7 @@ func (f *controlPlaneFields) isUpgrading() bool {
 }
 
 // isUpgrade compares the numbers of two versions, then their builds if both have one,
-// as v1.34.1+rke2r1 does. A version that cannot be read holds nothing up.
+// as v1.34.1+rke2r1 does. A version that cannot be read delays nothing.
 func isUpgrade(from, to string) bool {
 	var numbers [2][3]int
 	for i, version := range []string{from, to} {

@@ -11,7 +11,7 @@ import (
 	"github.com/machinepolicy/machinepolicy/anycapi"
 )
 
-// Objects holds what is known of one cluster. The lists may hold more than is
+// Objects is what is known of one cluster. The lists may have more than is
 // needed: an object belongs to the owner, in its namespace, that its controller
 // reference names. Machines are always counted, because their owners' status lags.
 type Objects struct {

@@ -11,14 +11,14 @@ import (
 	"github.com/machinepolicy/machinepolicy/internal/tally"
 )
 
-// Excess returns, for each domain that holds more than its share of replicas, how many more.
+// Excess returns, for each domain that has more than its share of replicas, how many more.
 //
-// Say a, b and c are declared, and a holds all 3 replicas. Each domain's share is 1, so
+// Say a, b and c are declared, and a has all 3 replicas. Each domain's share is 1, so
 // the excess is 2 in a. If c is closed, a's share is 2 and b's is 1, so the excess is 1.
 //
 // The declared domains share the replicas evenly. The remainder goes one each to the
 // fullest, with ties broken by name. A domain that is full or avoided gets no more than it
-// holds, and the others share the rest. Machines outside the declared domains are in excess
+// has, and the others share the rest. Machines outside the declared domains are in excess
 // as far as there is room for them inside. With no domain declared, nothing is in excess.
 //
 // It is an error if replicas or a capacity is negative.

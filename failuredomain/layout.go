@@ -49,7 +49,8 @@ func (l Layout) Counts() map[string]int {
 	return counts
 }
 
-// Skew returns the largest of the [Layout.Counts] less the smallest, or zero if there are none.
+// Skew says how uneven the spread is. For [Layout.Counts] of 3, 1 and 2 it is 2: the
+// largest less the smallest. With no domain it is zero.
 func (l Layout) Skew() int {
 	domains := l.count().Domains()
 	if len(domains) == 0 {
@@ -58,9 +59,12 @@ func (l Layout) Skew() int {
 	return slices.MinFunc(domains, fullestFirst).Machines - slices.MaxFunc(domains, fullestFirst).Machines
 }
 
-// Fullest returns the domain to shrink: of those that hold a candidate, one
-// that is not declared, else the one with the most owned machines. Ties are
-// broken by name. It reports false only if there is no candidate.
+// Fullest returns the domain to shrink.
+//
+// Say a has 3 machines and b has 2, but every candidate is in b. The answer is b, because only
+// a domain with a candidate counts. Of those, one that is not declared comes first, then the
+// one with the most owned machines. Ties are broken by name. Fullest reports false only if
+// there is no candidate.
 func (l Layout) Fullest(candidates []*machine.Snapshot) (domain string, ok bool) {
 	t := l.count()
 	var fullest tally.Domain

@@ -20,9 +20,9 @@ type Check struct {
 	NodeConditions    []Timeout // over [machine.Snapshot.NodeConditions]
 	MachineConditions []Timeout // over [machine.Snapshot.Conditions]
 
-	// StartupTimeout is how long a machine may take to join, counted from the
-	// latest of its creation, its provisioning and ClusterReady.
-	// Zero switches it off: such a machine then stays suspect.
+	// StartupTimeout is how long a machine may take to join. It counts from the
+	// latest of its creation, its provisioning, ClusterReady and ObservedSince.
+	// Zero switches it off. A machine that does not join then stays suspect.
 	StartupTimeout time.Duration
 
 	// ClusterReady is when the cluster became able to accept nodes, if known.
@@ -34,7 +34,7 @@ type Check struct {
 	ObservedSince time.Time
 }
 
-// A Timeout says how long a condition may hold a bad status.
+// A Timeout says how long a condition may have a bad status.
 type Timeout struct {
 	_ [0]func()
 
@@ -43,12 +43,15 @@ type Timeout struct {
 	After  time.Duration
 }
 
-// Judge gives every machine a verdict, whether or not it is deleting or exempt:
+// Judge gives every machine a verdict, even one that is deleting or exempt.
+//
+// Say a node may be not Ready for five minutes, and has been so since 12:00. Its machine
+// is suspect at 12:04, and unhealthy from 12:05. The first of these that applies is the verdict:
 //
 //  1. [Unobservable], if the snapshot says so;
 //  2. [Unhealthy], if it was asked to be repaired, its node was deleted, or a
-//     timeout has run out, which it has from the moment of its deadline;
-//  3. [Suspect], if it has not joined or holds a bad condition;
+//     timeout has run out;
+//  3. [Suspect], if it has not joined or has a bad condition;
 //  4. [Healthy] otherwise.
 //
 // A condition whose start is not known never times out.
@@ -106,24 +109,24 @@ func (c Check) timedCauses(m *machine.Snapshot) []Cause {
 		}
 		causes = append(causes, cause)
 	}
-	causes = append(causes, c.held(ReasonNodeCondition, m.NodeConditions, c.NodeConditions)...)
-	return append(causes, c.held(ReasonMachineCondition, m.Conditions, c.MachineConditions)...)
+	causes = append(causes, c.bad(ReasonNodeCondition, m.NodeConditions, c.NodeConditions)...)
+	return append(causes, c.bad(ReasonMachineCondition, m.Conditions, c.MachineConditions)...)
 }
 
-// held returns a cause for each condition that has a timeout; of several, the shortest counts.
-func (c Check) held(reason Reason, conditions []machine.Condition, timeouts []Timeout) []Cause {
+// bad returns a cause for each condition that has a timeout; of several, the shortest counts.
+func (c Check) bad(reason Reason, conditions []machine.Condition, timeouts []Timeout) []Cause {
 	var causes []Cause
 	for _, condition := range conditions {
-		cause, bad := Cause{Reason: reason, Condition: condition}, false
+		cause, isBad := Cause{Reason: reason, Condition: condition}, false
 		for _, t := range timeouts {
 			if t.Type != condition.Type || t.Status != condition.Status {
 				continue
 			}
-			if bad = true; !condition.Since.IsZero() {
+			if isBad = true; !condition.Since.IsZero() {
 				cause.Deadline = clock.Earliest(cause.Deadline, clock.Latest(condition.Since, c.ObservedSince).Add(t.After))
 			}
 		}
-		if bad {
+		if isBad {
 			causes = append(causes, cause)
 		}
 	}

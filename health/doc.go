@@ -1,21 +1,25 @@
-// Package health judges machines, limits repairs and guards etcd quorum.
+// Package health judges machines, limits disruptions and guards etcd's quorum.
 //
-// Judging and acting are separate. Every machine gets a true verdict, whatever
-// any budget says: of ten machines with five down and a limit of 20%, five are
-// unhealthy, two repairs start and three are deferred.
+// Say five of ten machines are down, and a budget allows 20% at once. All five are judged
+// unhealthy. Two repairs start, and three are deferred. Judging and acting are separate,
+// so no budget ever hides a verdict.
+//
+// A repair is what Cluster API calls a remediation.
 //
 // # Judging
 //
 // [Check.Judge] gives each machine a [Verdict], and says when to look again.
 //
-// # Repairing
+// # Limiting
 //
 //   - [Repairs.Admit] starts the repairs that every [Budget] and [Breaker] allows.
-//   - [RetryLimits.MayRepair] stops a replacement that fails from being replaced forever.
+//   - [Ledger.Admit] does the same for any [Kind] of disruption, such as a rollout.
+//   - A [Window] makes a budget apply only at certain times.
+//   - [RetryLimits.MayRepair] ends a series of repairs in which each replacement fails too.
 //   - A [Limit] comes from [Count], [Percent], [ParseLimit] or [ParseRange].
 //
 // # Quorum
 //
 // [ControlPlane.Quorum] answers [Quorum.MayRemove], [Quorum.MayAdd] and
-// [Quorum.Successor]. It stands alone, so an admission webhook can use it.
+// [Quorum.Successor]. It needs no plan, so an admission webhook can use it.
 package health

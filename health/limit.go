@@ -81,6 +81,7 @@ func (l Limit) AtLeastOne() Limit {
 }
 
 // Of returns the limit as a number of machines out of total.
+// For example, 20% of 7 is 1 rounded down, and 2 rounded up.
 // It is an error if the limit or total is negative, or the rounding is not known.
 func (l Limit) Of(total int, r Rounding) (int, error) {
 	switch {

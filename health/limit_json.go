@@ -19,7 +19,7 @@ func (l Limit) MarshalJSON() ([]byte, error) {
 }
 
 // UnmarshalJSON reads what [Limit.MarshalJSON] writes, and a count in quotes.
-// It leaves the limit as it is for null and for {}, which hold no value.
+// It leaves the limit as it is for null and for {}, which have no value.
 func (l *Limit) UnmarshalJSON(data []byte) error {
 	text := string(data)
 	if text == "null" || text == "{}" {

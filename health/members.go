@@ -47,7 +47,7 @@ type Member struct {
 	Alarm string
 }
 
-// Quorum takes stock of the control plane at now, in linear time.
+// Quorum counts the control plane's machines and voters at now, in linear time.
 //
 // It is an error if now is zero, the topology is not known, the join timeout is
 // negative, a machine's name is empty or repeated, or one that has not joined has no

@@ -108,7 +108,7 @@ func (q Quorum) vote(m *machine.Snapshot) (_ Reason, recheckAt time.Time) {
 	}
 	before, after := q.live >= majority(voters), liveAfter >= majority(voters-1)
 	if !before && after && q.roles == nil && !m.Joined {
-		// If it is no voter, or a live one, quorum holds. If it is a dead one, there is none to lose.
+		// If it is no voter, or a live one, quorum is kept. If it is a dead one, there is none to lose.
 		if deadline := m.Created.Add(q.joinTimeout); q.now.Before(deadline) {
 			return ReasonQuorumUnprovable, deadline
 		}

@@ -10,8 +10,8 @@ import (
 	"github.com/machinepolicy/machinepolicy/internal/phrase"
 )
 
-// An Attempt records one repair by replacement. Store it, attach it to the
-// replacement, and pass it back if that machine needs repair in turn.
+// An Attempt records one repair by replacement. Store it, and attach it to the
+// replacement. Pass it back if that machine needs repair in turn.
 // The zero Attempt means that a machine replaced none.
 type Attempt struct {
 	_ [0]func()
@@ -46,8 +46,12 @@ type Retry struct {
 	name string
 }
 
-// MayRepair reports whether the named machine may be repaired, given the attempt
-// that created it. The first rule that applies decides:
+// MayRepair says whether the named machine may be repaired, given the attempt that created it.
+//
+// Say MaxRetries is 1. Machine m1 fails, and m2 replaces it: that is the first attempt. If m2
+// fails within the hour, m3 replaces it: that is retry 1. If m3 fails too, it stays for now.
+//
+// The first rule that applies decides:
 //
 //  1. There is no attempt, or its series has ended: allowed, as a first attempt.
 //  2. The series has had its maximum of retries: refused until it ends.

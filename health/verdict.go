@@ -51,8 +51,8 @@ type Verdict struct {
 	State   State
 	Reason  Reason // that of the first cause, if there is one
 
-	// Causes holds every cause past its timeout if the machine is unhealthy,
-	// and every cause inside its timeout if it is suspect.
+	// Causes has, for an unhealthy machine, every cause that is past its timeout.
+	// For a suspect one, it has every cause that is still within its timeout.
 	Causes []Cause
 
 	// RecheckAt is when time alone would change the state or the causes.

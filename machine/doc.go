@@ -1,13 +1,12 @@
 // Package machine defines the [Snapshot], the plain description of a machine
 // that every other package of this module reads.
 //
-// A controller fills one Snapshot per machine from its own type, as the
-// example shows. The caller decides what is outdated and which of its
-// conditions feed which [Status]; [ParseStatus] and [Worst] do the
-// translation.
+// Fill one Snapshot for each of your machines, as the example shows. You decide what is
+// outdated, and which of your conditions feed which [Status]. [ParseStatus] and [Worst]
+// help with that. For Cluster API's objects, package anycapi does it for you.
 //
-// Three judgements follow from a snapshot alone:
-//   - [Snapshot.Grade]: is this control-plane machine down, serving or sound?
+// A snapshot alone answers three questions:
+//   - [Snapshot.Grade]: how well does this control-plane machine work?
 //   - [Snapshot.Available]: can this worker take load?
 //   - [Snapshot.Summary]: what is notable about it, in words?
 package machine

@@ -12,7 +12,10 @@ const (
 )
 
 // A Grade is how well a control-plane machine works.
-// Grades are ordered: Down < Serving < Sound.
+//
+// Say a machine's API server and etcd member are healthy, but its scheduler crashes. It is
+// Serving, because it answers requests. Once the scheduler works too, it is Sound, which
+// means fully healthy. Grades are ordered: Down < Serving < Sound.
 type Grade uint8
 
 // The grades.
@@ -48,9 +51,11 @@ func (m *Snapshot) Grade(t Topology) Grade {
 	return Sound
 }
 
-// Available reports whether a worker can take load: it has joined and is not
-// deleting, neither its node nor its readiness is failing, and it has not failed
-// a health check.
+// Available reports whether a worker can take load. All of these must be true:
+//
+//   - It has joined, and is not deleting.
+//   - Neither its node nor its readiness is unhealthy or unknown.
+//   - It has not failed a health check.
 func (m *Snapshot) Available() bool {
 	return m != nil && m.Joined && !m.Deleting && !m.Node.Failing() && !m.Readiness.Failing() && m.HealthCheck != Unhealthy
 }

@@ -55,8 +55,7 @@ type Snapshot struct {
 	NodeDeleted bool
 }
 
-// A Condition is a state that a machine or a node has held since some time,
-// spelled as in Kubernetes.
+// A Condition is a condition of a machine or a node, spelled as in Kubernetes.
 type Condition struct {
 	_ [0]func()
 

@@ -28,9 +28,10 @@ func ParseStatus[S ~string](status S) Status {
 	return Unknown
 }
 
-// Worst combines the statuses of several conditions that feed one part. From
-// worst to best they are [Unhealthy], [Unknown], [Unreported] and [Healthy],
-// so the result is healthy only if all are. The worst of none is Unreported.
+// Worst combines the statuses of several conditions that feed one part.
+//
+// Worst(Healthy, Unknown) is Unknown: the result is healthy only if all are. From worst to best,
+// the statuses are [Unhealthy], [Unknown], [Unreported] and [Healthy]. The worst of none is Unreported.
 func Worst(statuses ...Status) Status {
 	if len(statuses) == 0 {
 		return Unreported

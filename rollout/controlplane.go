@@ -64,7 +64,7 @@ type ControlPlane struct {
 	Budgets []health.Budget
 
 	// RetryLimits apply to repairs. LastAttempt is the latest [Step.Attempt]. History
-	// holds, by machine name, the attempt that was the latest when the machine was created.
+	// has, by machine name, the attempt that was the latest when the machine was created.
 	RetryLimits health.RetryLimits
 	LastAttempt health.Attempt
 	History     map[string]health.Attempt
@@ -75,7 +75,7 @@ type ControlPlane struct {
 	NeverInitialized bool
 
 	// Unowned is control-plane machines of the same cluster that the owner does not
-	// control. Any blocks every step, since it may hold a vote.
+	// control. Each blocks every step, since it may have a vote in etcd.
 	Unowned []*machine.Snapshot
 
 	// An owner that is paused or deleting takes no step.

@@ -106,7 +106,7 @@ func (s *survey) isYoung(m *machine.Snapshot) bool {
 }
 
 func (s *survey) isWarming(m *machine.Snapshot) bool {
-	return warmUp(s.MinReady).holds(m, s.now) && s.isSound(m)
+	return warmUp(s.MinReady).isUnfinished(m, s.now) && s.isSound(m)
 }
 
 func (s *survey) isBroken(m *machine.Snapshot) bool {

@@ -1,22 +1,27 @@
 // Package rollout decides the next step toward a pool of up-to-date, healthy
 // machines of the right size.
 //
-// At each reconcile, describe the pool and ask for one [Step]:
+// At each reconcile, describe the pool in a plan, and ask for one [Step]:
 //
-//   - [ControlPlane.Next] moves one machine at a time, and keeps etcd quorum.
-//   - [Workers.Next] moves batches, between a floor and a ceiling.
+//	plan := rollout.ControlPlane{Owned: owned, Replicas: 3}
+//	step, err := plan.Next(now)
 //
-// A step is to [Create], to [Delete], to [Wait] for something that clears by
-// itself, to be [Blocked] until someone helps, or [None]. [Step.String] says
-// why, and [Step.Remedy] what would free a pool that is stuck.
+//   - [ControlPlane.Next] moves one machine at a time, and keeps etcd's quorum.
+//   - [Workers.Next] moves many, and keeps enough of them available.
+//   - [ControlPlane.Explain] and [Workers.Explain] also say why each machine goes or stays.
 //
-// A machine is repaired only if it is marked [machine.Snapshot.AwaitingRepair].
-// Store that mark on the machines that [health.Repairs.Admit] starts, as the example does.
+// A step is to [Create], to [Delete], to [Wait] for something that ends by itself, to be
+// [Blocked] until someone helps, or [None]. [Step.String] says why. [Step.Remedy] says
+// what would free a pool that is stuck.
 //
-// The caller has two duties. After a create or a delete, it must not ask again
-// until its view of the machines shows that write. And it must remove a deleted
-// control-plane machine's etcd member, if there is one, even if the machine never
-// got a node. Mark the machine as deleting first, then remove the member, and only
-// then stop the machine: one that has lost its member but is not deleting looks
-// like a dead voter.
+// A deletion cannot be undone, so a plan waits when it is in doubt. A machine that only looks
+// broken stays. It is repaired, which means replaced, only if it is marked
+// [machine.Snapshot.AwaitingRepair]. Mark the machines that [health.Repairs.Admit] starts,
+// as the example does.
+//
+// The steps are safe only if you carry them out with care. Read [the caller's duties].
+// The [glossary] has our terms beside those of Cluster API and Karpenter.
+//
+// [the caller's duties]: https://github.com/machinepolicy/machinepolicy/blob/main/docs/rollouts.md#the-callers-duties
+// [glossary]: https://github.com/machinepolicy/machinepolicy/blob/main/docs/glossary.md
 package rollout

@@ -134,7 +134,7 @@ func ExampleControlPlane_Explain() {
 		fmt.Println(rank.Reason, "-", rank)
 	}
 	// Output:
-	// Outdated - m1 goes before m2: its failure domain holds more machines.
+	// Outdated - m1 goes before m2: its failure domain has more machines.
 	// NotFirst - m2 stays: another step comes first.
 	// NotDue - m3 stays: nothing calls for its deletion.
 	// NotDue - m4 stays: nothing calls for its deletion.

@@ -9,7 +9,7 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// This file holds the waits that control planes and workers share.
+// This file has the waits that control planes and workers share.
 
 const defaultDeletionTimeout = time.Hour
 
@@ -44,8 +44,8 @@ func (w warmUp) ends(m *machine.Snapshot) time.Time {
 	return clock.Latest(m.Since, m.Created).Add(time.Duration(w))
 }
 
-// holds reports whether m, if it works, has not worked for long enough.
-func (w warmUp) holds(m *machine.Snapshot, now time.Time) bool {
+// isUnfinished reports whether m, if it works, has not worked for long enough.
+func (w warmUp) isUnfinished(m *machine.Snapshot, now time.Time) bool {
 	return w > 0 && !m.Outdated && now.Before(w.ends(m))
 }
 

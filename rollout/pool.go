@@ -9,7 +9,7 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// This file holds the steps that control planes and workers share.
+// This file has the steps that control planes and workers share.
 
 func validateReplicas(replicas int) error {
 	if replicas < 0 {
@@ -38,7 +38,7 @@ func atRest(unwell []*machine.Snapshot) Step {
 	return Step{Reason: ReasonSettled}
 }
 
-// deferredBy returns the step of a pool that budgets or breakers hold still. The first deferral speaks for all.
+// deferredBy returns the step of a pool that budgets or breakers stop. The first deferral speaks for all.
 func deferredBy(deferred []health.Deferral, onlyRepairsAreLeft bool) Step {
 	var subjects []*machine.Snapshot
 	for _, d := range deferred {

@@ -35,6 +35,6 @@ var remedies = map[Reason]string{
 	ReasonBreakerTripped:   "Find out why so many machines are down, and fix them or raise the breaker's limit.",
 	ReasonNoRoom:           "Add capacity to a failure domain, or let the plan delete a machine before it creates one.",
 	ReasonCannotCreate:     "Remove that cause, or wait until it passes.",
-	ReasonDeletionStuck:    "Find what holds up {}, such as a pod disruption budget, a hook or a finalizer.",
+	ReasonDeletionStuck:    "Find what delays the deletion of {}, such as a pod disruption budget, a hook or a finalizer.",
 	ReasonBudgetFull:       "Raise the budget, let the other disruptions under it finish, or fix {}.",
 }

@@ -63,7 +63,7 @@ type Workers struct {
 	// Breakers halt the rollout in their scope; see [health.Ledger.Breakers].
 	Breakers []health.Breaker
 
-	// Peers is the machines of other pools under the same budgets. It may hold this pool's too.
+	// Peers is the machines of other pools under the same budgets. It may include this pool's too.
 	//
 	// Pools that have the same Budgets, Breakers and Protected, and see the same machines,
 	// agree on repairs and rollouts. So together they never overdraw. To agree, they use the

@@ -18,7 +18,7 @@ func (f *fleet) isPaced() bool {
 func (f *fleet) counts(m *machine.Snapshot) bool { return state.InService(m) && !f.isWarming(m) }
 
 func (f *fleet) isWarming(m *machine.Snapshot) bool {
-	return warmUp(f.MinReady).holds(m, f.now) && state.InService(m)
+	return warmUp(f.MinReady).isUnfinished(m, f.now) && state.InService(m)
 }
 
 // narrow keeps the repairs and rollouts that can be replaced, and whose domain has its turn.

@@ -10,7 +10,7 @@ import (
 // Misplaced returns the machines that must move for replicas to be spread evenly,
 // in policy order.
 //
-// Say domain a holds all 3 replicas, and b and c are empty. Two of a's machines are
+// Say domain a has all 3 replicas, and b and c are empty. Two of a's machines are
 // misplaced. Mark them outdated at each reconcile, without storing the mark. A rollout
 // then moves them, and settles.
 //

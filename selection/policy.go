@@ -5,9 +5,11 @@ import (
 	"slices"
 )
 
-// A Policy is an immutable list of rules. The first rule that tells two
-// machines apart decides which goes first; if none does, the name that sorts
-// first goes first. The zero Policy has no rules.
+// A Policy is a list of rules that orders machines. It never changes.
+//
+// Say the rules are "outdated first" and "oldest first". A young outdated machine then goes
+// before an old up-to-date one: the first rule that tells two machines apart decides.
+// If none does, their names decide. The zero Policy has no rules.
 type Policy struct {
 	rules []Rule
 	order order

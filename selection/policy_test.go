@@ -120,7 +120,7 @@ func TestSentences(t *testing.T) {
 	}
 	assert.Equal(t, []string{
 		`Spread | "m\n4" goes before m1: it is outside the declared failure domains.`,
-		"Spread | m1 goes before m2: its failure domain holds more machines.",
+		"Spread | m1 goes before m2: its failure domain has more machines.",
 		"Name | m2 goes before m3: they tie, and its name sorts first.",
 		"LastCandidate | m3 is the only candidate left.",
 	}, sentences)

@@ -7,7 +7,7 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// A Pool is the input to a selection. Machines are identified by name: a
+// A Pool is the input to a selection. Machines are identified by name. So a
 // candidate and an owned machine of the same name must describe the same state.
 type Pool struct {
 	_ [0]func()
@@ -29,9 +29,11 @@ type Pool struct {
 	Avoid    []string
 }
 
-// Eligible returns the usual candidates, in their order, as a new slice: the
-// machines that are deleting, outdated or asked to be deleted, or all of them
-// when none is outdated.
+// Eligible returns the usual candidates, in their order, as a new slice.
+//
+// Say m1 and m2 are outdated, and m3 is not. The candidates are m1 and m2, so that a rollout
+// never deletes what it has just made. A machine that is deleting, or was asked to be
+// deleted, is a candidate too. When no machine is outdated, all are.
 func Eligible(owned []*machine.Snapshot) []*machine.Snapshot {
 	all := !slices.ContainsFunc(owned, filters.Outdated)
 	eligible := make([]*machine.Snapshot, 0, len(owned))

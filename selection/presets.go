@@ -8,8 +8,10 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// ControlPlane returns the policy for control-plane machines. First goes a
-// machine that
+// ControlPlane returns the policy for control-plane machines.
+//
+// Say m1 is the oldest, but m2's API server is down. Then m2 goes first, since that
+// loses nothing that works. In full, the first to go is a machine that
 //
 //  1. is deleting, so that a repeated reconcile does not pick a second;
 //  2. has an unhealthy API server;
@@ -35,7 +37,7 @@ const (
 	Newest
 )
 
-// Workers returns the policy for worker machines. First goes a machine that
+// Workers returns the policy for worker machines. The first to go is a machine that
 //
 //  1. is deleting;
 //  2. was asked to be deleted;

@@ -46,7 +46,7 @@ var clauses = map[Reason]string{
 	ReasonNotReady:           "its node is unknown or it is not ready",
 	ReasonOutdated:           "it is outdated",
 	ReasonLowestCost:         "it costs less to delete",
-	ReasonSpread:             "its failure domain holds more machines",
+	ReasonSpread:             "its failure domain has more machines",
 	ReasonOldest:             "it is older",
 	ReasonNewest:             "it is newer",
 	ReasonName:               "they tie, and its name sorts first",

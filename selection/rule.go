@@ -63,9 +63,11 @@ func Compare(name Reason, compare func(a, b *machine.Snapshot) int) Rule {
 
 // Spread returns the rule, named [ReasonSpread], that evens out failure domains.
 //
-// Machines outside the declared domains go first, and tie with each other. Then
-// goes the machine whose domain holds more owned machines that are not deleting.
-// With no domain declared, those in use count, the blank one among them.
+// Say domain a has three machines, and b has two. A machine in a goes first. The counts
+// are of owned machines that are not deleting.
+//
+// Machines outside the declared domains go before all of those, and tie with each other.
+// With no domain declared, the domains in use count, the blank one among them.
 func Spread() Rule { return Rule{name: ReasonSpread, spread: true} }
 
 // conditionReason is what Kubernetes accepts as the reason of a condition.

@@ -1,11 +1,16 @@
-// Quickstart picks a victim among machines of your own type, with no Kubernetes.
+// Quickstart runs a pool of workers of your own type, with no Kubernetes.
+// It picks a victim, asks for a safe step, and marks a broken server for repair.
 package main
 
 import (
 	"fmt"
+	"log"
+	"slices"
 	"time"
 
+	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
+	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/selection"
 )
 
@@ -13,42 +18,103 @@ import (
 type server struct {
 	host, rack, image string
 	booted            time.Time
-	apiServerUp       bool
+	ready             string    // its node's Ready condition; blank until it has a node
+	since             time.Time // when ready last changed
+	deleting, marked  bool
 }
 
-func (s server) snapshot(wantedImage string) *machine.Snapshot {
-	m := &machine.Snapshot{
-		Name:          s.host,
-		FailureDomain: s.rack,
-		Created:       s.booted,
-		Joined:        true,
-		Outdated:      s.image != wantedImage,
-		APIServer:     machine.Unhealthy,
+// A pool is what your controller sees at one reconcile.
+type pool struct {
+	servers  []server
+	image    string // that every server should run
+	replicas int
+	racks    []string
+	offline  bool             // the nodes could not be listed
+	setbacks rollout.Setbacks // stored from the last step
+}
+
+func (p pool) snapshots() (owned []*machine.Snapshot) {
+	for _, s := range p.servers {
+		owned = append(owned, &machine.Snapshot{
+			Name: s.host, FailureDomain: s.rack, Created: s.booted,
+			Joined: s.ready != "", Outdated: s.image != p.image,
+			Deleting: s.deleting, AwaitingRepair: s.marked, Unobservable: p.offline,
+			Node: machine.ParseStatus(s.ready), Since: s.since,
+			NodeConditions: []machine.Condition{{Type: "Ready", Status: s.ready, Since: s.since}},
+		})
 	}
-	if s.apiServerUp {
-		m.APIServer = machine.Healthy
+	return owned
+}
+
+func (p pool) victim() selection.Explanation {
+	owned := p.snapshots()
+	return selection.Workers(selection.Oldest).Explain(selection.Pool{
+		Owned: owned, Candidates: selection.Eligible(owned), Domains: p.racks,
+	})
+}
+
+var budgets = []health.Budget{{Name: "repairs", Max: health.Count(1)}}
+
+func (p pool) next(now time.Time) (rollout.Step, error) {
+	return rollout.Workers{
+		Owned: p.snapshots(), Replicas: p.replicas, Domains: p.racks, Seed: "my-cluster",
+		MaxSurge: health.Count(1), Budgets: budgets, Setbacks: p.setbacks,
+	}.Next(now)
+}
+
+var check = health.Check{
+	StartupTimeout: 10 * time.Minute,
+	NodeConditions: []health.Timeout{
+		{Type: "Ready", Status: "False", After: 5 * time.Minute},
+		{Type: "Ready", Status: "Unknown", After: 5 * time.Minute},
+	},
+}
+
+// mark marks servers for repair, and returns when to look again.
+func (p pool) mark(now time.Time) (time.Time, error) {
+	report, err := check.Judge(p.snapshots(), now)
+	if err != nil {
+		return time.Time{}, err
 	}
-	return m
+	admission, err := health.Repairs{Budgets: budgets, Now: now}.Admit(report.Verdicts)
+	if err != nil {
+		return time.Time{}, err
+	}
+	for _, v := range report.Verdicts {
+		if s := p.find(v.Machine.Name); slices.Contains(admission.Started, v.Machine) {
+			s.marked = true
+		} else if v.State == health.Healthy || v.State == health.Suspect {
+			s.marked = false // it has recovered
+		}
+	}
+	return report.RecheckAt, nil
+}
+
+func (p pool) find(host string) *server {
+	return &p.servers[slices.IndexFunc(p.servers, func(s server) bool { return s.host == host })]
 }
 
 func main() {
-	march := func(day int) time.Time { return time.Date(2026, time.March, day, 0, 0, 0, 0, time.UTC) }
-	servers := []server{
-		{host: "cp-1", rack: "a", image: "v1", booted: march(1), apiServerUp: true},
-		{host: "cp-2", rack: "b", image: "v1", booted: march(2), apiServerUp: true},
-		{host: "cp-3", rack: "c", image: "v1", booted: march(3), apiServerUp: false},
-		{host: "cp-4", rack: "b", image: "v2", booted: march(9), apiServerUp: true},
-	}
+	now := time.Date(2026, time.March, 9, 12, 0, 0, 0, time.UTC)
+	daysAgo := func(n int) time.Time { return now.AddDate(0, 0, -n) }
+	p := pool{image: "v2", replicas: 3, racks: []string{"a", "b", "c"}, servers: []server{
+		{host: "w1", rack: "a", image: "v1", booted: daysAgo(9), ready: "True"},
+		{host: "w2", rack: "b", image: "v1", booted: daysAgo(8), ready: "False", since: daysAgo(1)},
+		{host: "w3", rack: "c", image: "v1", booted: daysAgo(7), ready: "True"},
+	}}
 
-	var owned []*machine.Snapshot
-	for _, s := range servers {
-		owned = append(owned, s.snapshot("v2"))
-	}
-	pool := selection.Pool{Owned: owned, Candidates: selection.Eligible(owned), Domains: []string{"a", "b", "c"}}
-
-	why := selection.ControlPlane().Explain(pool)
+	why := p.victim()
 	fmt.Printf("victim: %s (%s)\n", why.Victim.Name, why.Reason)
-	for _, rank := range why.Ranking {
-		fmt.Println(rank)
+	fmt.Println(why)
+
+	fmt.Println(must(p.next(now)))
+	must(p.mark(now))
+	fmt.Println(must(p.next(now)))
+}
+
+func must[T any](result T, err error) T {
+	if err != nil {
+		log.Fatal(err)
 	}
+	return result
 }

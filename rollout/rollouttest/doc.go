@@ -7,6 +7,9 @@
 // Your function gets a plan and the time, and returns a step. The plan is what your controller
 // would see, so convert it to your own types, and convert your decision back.
 //
+// A suite's own health check marks machines, as a second controller would. With the fault
+// [simulate.SpecCrashes], the plan has a MinReady that is long enough to see the crash.
+//
 // A suite draws small pools and faults, and runs each in a [simulate.World] until it rests.
 // If a [simulate.Law] is broken, the suite shrinks the scenario, and prints the law and a timeline.
 //

@@ -195,7 +195,9 @@ func (r *run) boot(h *host) {
 	}
 	r.afflict(h)
 	r.stored.neverInitialized = false
-	delete(r.launches, h.object.FailureDomain)
+	if !r.isUnder(Lag) { // or the controller cannot know that the domain works
+		delete(r.launches, h.object.FailureDomain)
+	}
 }
 
 func (r *run) strayMembers() []health.Member {

@@ -53,7 +53,7 @@ const (
 	StrayVoter   FaultKind = "StrayVoter"   // etcd has a dead voter with no machine
 	StrayLearner FaultKind = "StrayLearner" // etcd has a learner with no machine
 	Scale        FaultKind = "Scale"        // the replicas become [Fault.Replicas]
-	NoSpareHost  FaultKind = "NoSpareHost"  // the plan's capacities become what each domain holds
+	NoSpareHost  FaultKind = "NoSpareHost"  // the plan's capacities become what each domain has
 	Freeze       FaultKind = "Freeze"       // the plan gets a budget that allows no rollout and no scale-down
 )
 

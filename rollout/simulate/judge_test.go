@@ -131,3 +131,10 @@ func TestJudgeSeesLaunchesReturnToADeadZone(t *testing.T) {
 	_, err := checked(fault{Kind: simulate.DomainDown, Domain: "c"}).Workers(pool(3, 1, 0, three), forgetful)
 	assert.EqualError(t, err, "simulate: law Churn is broken at 43m: machines keep failing to start in c, and keep being created there")
 }
+
+func TestJudgeKnowsThatLaggingStatusesMakeEveryZoneLookDead(t *testing.T) {
+	plan := with(pool(2, 1, 0, "m1 in=a outdated; m2 in=b outdated"), oneRepair)
+	trace, err := checked(fault{Kind: simulate.DomainDown, Domain: "a", For: 2 * time.Hour}, fault{Kind: simulate.Lag, At: time.Minute, For: 2 * time.Hour}).
+		Workers(plan, workers.Next)
+	assert.NoError(t, err, trace)
+}

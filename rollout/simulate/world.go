@@ -39,7 +39,7 @@ type World struct {
 // Pass [rollout.ControlPlane.Next] for a forecast, or your own function to test it.
 //
 // The error is a [*Violation] if a step breaks a [Law], or the run never rests. It is
-// another error if the input is bad or next fails. The trace always holds the run so far.
+// another error if the input is bad or next fails. The trace always has the run so far.
 func (w World) ControlPlane(plan rollout.ControlPlane, next func(rollout.ControlPlane, time.Time) (rollout.Step, error)) (Trace, error) {
 	if _, err := plan.Next(w.Start); err != nil || next == nil {
 		return Trace{}, w.badInput(err)
@@ -98,7 +98,7 @@ func (w World) badInput(planErr error) error {
 	return fmt.Errorf("simulate: %w", cmp.Or(planErr, errors.New("the step function is nil")))
 }
 
-// terms is the parts of a plan that hold for the whole run.
+// terms is the parts of a plan that stay the same for the whole run.
 type terms struct {
 	controlPlane, stacked, deleteFirst, listsMembers bool
 

@@ -2,7 +2,7 @@
 // hand-written function, against named invariants.
 //
 //	func TestPick(t *testing.T) {
-//		selectiontest.CheckVictim(t, pick)                               // what any selector must hold
+//		selectiontest.CheckVictim(t, pick)                               // what any selector must do
 //		selectiontest.CheckVictim(t, pick, selectiontest.APIServerFirst) // and what this one promises
 //	}
 //
