@@ -3,6 +3,7 @@ package anycapi
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -17,11 +18,12 @@ import (
 // The plan has the owner's replicas and Machines, their retry records, and the cluster's
 // control-plane domains. Any other control-plane Machine of the cluster blocks it. So does an
 // etcd alarm that a Machine reports. It creates no further machine while a topology upgrade is
-// pending, or certificates are missing. It has no member list: add one if you can.
+// pending, or certificates are missing. It creates no first machine while the owner's status counts
+// some. It has no member list and no setbacks: add those yourself.
 //
 // For kubeadm, RKE2 and k3s it also has the surge, the retry limits and whether etcd is external.
-// A surge above one counts as one. Of their rollout fields it reads rolloutAfter, for a Machine
-// that has no UpToDate condition, as at now. With a zero now it does not.
+// A surge above one counts as one. A Machine with no UpToDate condition is also outdated once
+// rolloutAfter has passed. Only that is compared with now, and a zero now leaves it out.
 //
 // For any other provider, set [Objects.Conditions] first. The plan then has stacked etcd and a surge.
 //
@@ -40,6 +42,9 @@ func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, 
 	}
 	if len(owned) > 0 {
 		plan.CannotCreate = cmp.Or(o.pendingUpgrade(cp), missingCertificates(cp))
+	} else if n := fields.status.Replicas; n > 0 {
+		// A first machine would start a second cluster.
+		plan.CannotCreate = fmt.Sprintf("the control plane's status.replicas is %d, but none of its Machines is among the objects", n)
 	}
 
 	var r specReader
@@ -56,7 +61,7 @@ func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, 
 			conditions.Components = slices.DeleteFunc(slices.Clone(conditions.Components), func(c string) bool { return c == conditionEtcdPod })
 		}
 	case conditions.isZero():
-		r.fail("kind", errors.New("its Machines' conditions are not known; set Objects.Conditions"))
+		r.fail("kind", errors.New("not kubeadm's, RKE2's or k3s's control plane; for another provider's, set Objects.Conditions"))
 	default:
 		preset.wantedVersion = asWritten
 	}

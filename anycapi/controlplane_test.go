@@ -1,6 +1,8 @@
 package anycapi_test
 
 import (
+	"encoding/json"
+	"maps"
 	"testing"
 	"time"
 
@@ -33,6 +35,7 @@ func TestKubeadm(t *testing.T) {
 		newVersion(d)
 		d.each("demo cp m1 m2 m3", func(o object) { delete(o, "status") })
 	}
+	noMachines := func(d demo) { maps.DeleteFunc(d, func(_ string, o object) bool { return o["kind"] == "Machine" }) }
 	firstMachineFailed := func(d demo) {
 		wiped(d)
 		d.report("m1", "NodeHealthy=Unknown")
@@ -68,6 +71,9 @@ func TestKubeadm(t *testing.T) {
 		{"a lost connection", rolling(func(d demo) { d.report("m1 m2 m3", "NodeHealthy=Unknown/ConnectionDown") }), "Unobservable"},
 		{"before the Machines admit it", rolling(func(d demo) { d.report("demo", "RemoteConnectionProbe=False") }), "Unobservable"},
 
+		{"the Machines were forgotten", func(d demo) { noMachines(d); d["cp"].set("status.replicas", 3) }, "CannotCreate"},
+		{"there are none yet", noMachines, "FirstMachine +c"},
+		{"the wrong Cluster", func(d demo) { d["cp"].label("cluster.x-k8s.io/cluster-name", "other") }, owner + `it belongs to the Cluster "other", not to "demo"`},
 		{"a move wipes every status", wiped, "NothingServing"},
 		{"a first machine that never came up", firstMachineFailed, "Outdated m1"},
 		{"or whose status is wiped", func(d demo) { firstMachineFailed(d); delete(d["m1"], "status") }, "NothingServing"},
@@ -89,7 +95,7 @@ func TestKubeadm(t *testing.T) {
 		{"a negative period", withSpec("remediationStrategy.retryPeriod", "-1m"), owner + "spec.remediationStrategy.retryPeriod: -1m0s is negative"},
 		{"a negative count", withSpec("remediation.maxRetry", -1), owner + "spec.remediation.maxRetry: -1 is negative"},
 		{"a bad record", func(d demo) { d["m1"].annotate(repairRecord, "[]") },
-			`anycapi: Machine "default/m1": annotation ` + repairRecord + `: "[]": the top level: wrong type: array`},
+			`anycapi: Machine "default/m1": annotation ` + repairRecord + `: "[]": the top level: got array, want object`},
 	})
 }
 
@@ -138,7 +144,7 @@ func TestAnotherProvider(t *testing.T) {
 	d["cp"].set("spec.rolloutStrategy", "its own shape")
 	objects := d.read(t)
 	_, err := objects.ControlPlane(d["cp"], now)
-	require.EqualError(t, err, `anycapi: TalosControlPlane "default/cp": kind: its Machines' conditions are not known; set Objects.Conditions`)
+	require.EqualError(t, err, `anycapi: TalosControlPlane "default/cp": kind: not kubeadm's, RKE2's or k3s's control plane; for another provider's, set Objects.Conditions`)
 
 	objects.Conditions = anycapi.Conditions{APIServer: []string{"HostUp"}, Etcd: []string{"HostUp"}}
 	plan, err := objects.ControlPlane(d["cp"], now)
@@ -161,7 +167,11 @@ func TestRetryRecordsAndLimits(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, a, parsed)
 	}
-	_, err := anycapi.ParseAttempt("abc")
+	marshalled, err := json.Marshal(attempt)
+	require.NoError(t, err)
+	_, err = anycapi.ParseAttempt(string(marshalled))
+	require.ErrorContains(t, err, "write it with FormatAttempt")
+	_, err = anycapi.ParseAttempt("abc")
 	require.ErrorContains(t, err, `anycapi: retry record "abc"`)
 
 	for field, limits := range map[string]object{

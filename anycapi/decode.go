@@ -42,7 +42,7 @@ func decodeValue(objects []*Object, v reflect.Value) (_ []*Object, err error) {
 		}
 		return objects, err
 	case v.Kind() != reflect.Struct && v.Kind() != reflect.Map:
-		return nil, failf("a value of type %v is not an object", v.Type())
+		return nil, failf("a value of type %v is not an object; pass JSON as a []byte", v.Type())
 	}
 
 	// Unstructured objects marshal themselves only through a pointer.
@@ -98,6 +98,9 @@ func decodeJSON(objects []*Object, data []byte, t typeMeta) (_ []*Object, err er
 		d.Kind, err = "List", json.Unmarshal(data, &d.Items)
 	} else {
 		err = json.Unmarshal(data, &d)
+	}
+	if syntax := new(json.SyntaxError); errors.As(err, &syntax) {
+		return nil, failf("the input is not JSON, at byte %d: %w", syntax.Offset, err)
 	}
 	if err != nil {
 		d.identify(data)
@@ -179,5 +182,11 @@ func inField(prefix string, err error) error {
 	if !errors.As(err, &wrongType) {
 		return err
 	}
-	return fmt.Errorf("%s: wrong type: %s", cmp.Or(strings.Trim(prefix+"."+wrongType.Field, "."), "the top level"), wrongType.Value)
+	field, got := cmp.Or(strings.Trim(prefix+"."+wrongType.Field, "."), "the top level"), wrongType.Value
+	if wrongType.Type == nil {
+		return fmt.Errorf("%s: %s", field, got)
+	}
+	return fmt.Errorf("%s: got %s, want %s", field, got, cmp.Or(jsonTypes[wrongType.Type.Kind()], "object"))
 }
+
+var jsonTypes = map[reflect.Kind]string{reflect.String: "string", reflect.Bool: "bool", reflect.Int: "integer", reflect.Int32: "integer", reflect.Slice: "array"}

@@ -49,22 +49,22 @@ func TestEveryFormOfAnObject(t *testing.T) {
 func TestErrorsNameTheObjectAndTheField(t *testing.T) {
 	as := func(o object, apiVersion string) object { o["apiVersion"] = apiVersion; return o }
 	for want, input := range map[string]any{
-		`Machine "default/m": apiVersion "cluster.x-k8s.io/v1alpha4" is not supported`:               as(newMachine("m"), "cluster.x-k8s.io/v1alpha4"),
-		`Machine "default/m": apiVersion "machine.openshift.io/v1beta1" is not`:                      as(newMachine("m"), "machine.openshift.io/v1beta1"),
-		`RKE2ControlPlane "default/cp": apiVersion "controlplane.cluster.x-k8s.io/v2" is`:            as(newObject("RKE2ControlPlane", "cp"), "controlplane.cluster.x-k8s.io/v2"),
-		`Secret "": kind: not a Cluster`:                                                             Secret{},
-		`an object "m": kind: not set`:                                                               object{"metadata": object{"name": "m"}},
-		`Cluster "": Kind: only a Machine or a Node can be filled in by hand`:                        anycapi.Object{Kind: "Cluster"},
-		`Machine "default/m": spec.version: wrong type: number`:                                      newMachine("m").set("spec.version", 1.34),
-		`Machine "default/m": status.conditions: wrong type: string`:                                 newMachine("m").set("status.conditions", "fine"),
-		`Machine "default/m": metadata.labels: wrong type: array`:                                    newMachine("m").set("metadata.labels", []int{}),
-		`Machine "default/m": metadata.creationTimestamp: wrong type: not an RFC 3339 time`:          newMachine("m").set("metadata.creationTimestamp", "today"),
-		`MachineSet "default/a": spec.replicas: wrong type: string`:                                  newObject("MachineSet", "a").set("spec.replicas", "3"),
-		`MachineSet "default/a": spec.remediation.maxInFlight: wrong type: not a number or a string`: newObject("MachineSet", "a").set("spec.remediation.maxInFlight", true),
-		`Cluster "default/other": it is a second Cluster`:                                            []object{newObject("Cluster", "demo"), newObject("Cluster", "other")},
-		`a value of type string is not an object`:                                                    "machines.yaml",
-		`unexpected end of JSON input`:                                                               []byte(`{"kind": "Li`),
-		`unsupported type: func()`:                                                                   object{"spec": func() {}},
+		`Machine "default/m": apiVersion "cluster.x-k8s.io/v1alpha4" is not supported`:    as(newMachine("m"), "cluster.x-k8s.io/v1alpha4"),
+		`Machine "default/m": apiVersion "machine.openshift.io/v1beta1" is not`:           as(newMachine("m"), "machine.openshift.io/v1beta1"),
+		`RKE2ControlPlane "default/cp": apiVersion "controlplane.cluster.x-k8s.io/v2" is`: as(newObject("RKE2ControlPlane", "cp"), "controlplane.cluster.x-k8s.io/v2"),
+		`Secret "": kind: not a Cluster`:                                                  Secret{},
+		`an object "m": kind: not set`:                                                    object{"metadata": object{"name": "m"}},
+		`Cluster "": Kind: only a Machine or a Node can be filled in by hand`:             anycapi.Object{Kind: "Cluster"},
+		`Machine "default/m": spec.version: got number, want string`:                      newMachine("m").set("spec.version", 1.34),
+		`Machine "default/m": status.conditions: got string, want array`:                  newMachine("m").set("status.conditions", "fine"),
+		`Machine "default/m": metadata.labels: got array, want object`:                    newMachine("m").set("metadata.labels", []int{}),
+		`Machine "default/m": metadata.creationTimestamp: not an RFC 3339 time`:           newMachine("m").set("metadata.creationTimestamp", "today"),
+		`MachineSet "default/a": spec.replicas: got string, want integer`:                 newObject("MachineSet", "a").set("spec.replicas", "3"),
+		`MachineSet "default/a": spec.remediation.maxInFlight: not a number or a string`:  newObject("MachineSet", "a").set("spec.remediation.maxInFlight", true),
+		`Cluster "default/other": it is a second Cluster`:                                 []object{newObject("Cluster", "demo"), newObject("Cluster", "other")},
+		`a value of type string is not an object; pass JSON as a []byte`:                  "machines.yaml",
+		`the input is not JSON, at byte 12`:                                               []byte(`{"kind": "Li`),
+		`unsupported type: func()`:                                                        object{"spec": func() {}},
 	} {
 		_, err := anycapi.Read(input)
 		assert.ErrorContains(t, err, want)
@@ -86,11 +86,11 @@ func TestAPlanNeedsOneOwnerOfItsKind(t *testing.T) {
 		`MachineSet "default/a": kind: want a ControlPlane`:       controlPlane,
 		`MachineDeployment "default/md": kind: want a MachineSet`: set,
 		`the owner is nil`: deployment,
-		`want one MachineHealthCheck, not a list of 2 objects`: check,
-		`a value of type int is not an object`:                 unreadable,
-		`the Objects did not come from Read`:                   unread,
-		`MachineSet "default/a": kind: want a Machine`:         notAMachine,
-		`a value of type bool is not an object`:                noObject,
+		`want one MachineHealthCheck, not a list of 2 objects`:         check,
+		`a value of type int is not an object; pass JSON as a []byte`:  unreadable,
+		`the Objects did not come from Read`:                           unread,
+		`MachineSet "default/a": kind: want a Machine`:                 notAMachine,
+		`a value of type bool is not an object; pass JSON as a []byte`: noObject,
 	} {
 		assert.EqualError(t, err, "anycapi: "+want)
 	}

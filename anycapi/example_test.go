@@ -45,7 +45,7 @@ func ExampleDecode() {
 		"metadata": {"namespace": "default", "name": "workers"}, "spec": {"replicas": "three"}
 	}`))
 	fmt.Println(err)
-	// Output: anycapi: MachineSet "default/workers": spec.replicas: wrong type: string
+	// Output: anycapi: MachineSet "default/workers": spec.replicas: got string, want integer
 }
 
 // For a provider that has no preset, say which conditions to read.

@@ -2,8 +2,9 @@ package anycapi
 
 import "github.com/machinepolicy/machinepolicy/machine"
 
-// Lookup leads from a decision back to your Machines. It returns a pointer to the item that
-// each snapshot stands for, in the snapshots' order. The items may be typed, unstructured or bytes.
+// Lookup finds your Machine for each snapshot of a decision. It returns pointers to the items, in
+// the snapshots' order, and skips a nil snapshot. Each item is one Machine: typed, unstructured,
+// an [Object] or a [encoding/json.RawMessage].
 //
 // It is an error if no item has a snapshot's name, or several do, as they may in a list that
 // spans namespaces.
@@ -34,8 +35,11 @@ func nameOf(item any) (string, error) {
 		return named.GetName(), nil
 	}
 	decoded, err := Decode(item)
-	if err != nil || len(decoded) != 1 {
+	switch {
+	case err != nil || len(decoded) == 0:
 		return "", err
+	case len(decoded) > 1:
+		return "", failf("an item is a list of %d objects; want one Machine in each", len(decoded))
 	}
 	return decoded[0].Name, nil
 }

@@ -78,8 +78,6 @@ const (
 	annotationUpdating        = "in-place-updates.internal.cluster.x-k8s.io/update-in-progress"
 	annotationMoving          = "in-place-updates.internal.cluster.x-k8s.io/pending-acknowledge-move"
 	annotationMoveTo          = "in-place-updates.internal.cluster.x-k8s.io/move-machines-to-machineset"
-	annotationRepairRecord    = "controlplane.cluster.x-k8s.io/remediation-for"
-	annotationLastRepair      = "controlplane.cluster.x-k8s.io/remediation-in-progress"
 )
 
 func has(entries map[string]string, key string) bool {

@@ -2,6 +2,7 @@ package anycapi
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -98,6 +99,8 @@ func (o *Objects) one(object any, kind string) (*Object, error) {
 		return nil, failf("want one %s, not a list of %d objects", kind, len(decoded))
 	case decoded[0].Kind != kind && (kind != kindControlPlane || decoded[0].controlPlane == nil):
 		return nil, decoded[0].fail(errors.New("kind: want a " + kind))
+	case o.cluster != nil && o.cluster.Name != "" && decoded[0].ClusterName != "" && decoded[0].ClusterName != o.cluster.Name:
+		return nil, decoded[0].fail(fmt.Errorf("it belongs to the Cluster %q, not to %q", decoded[0].ClusterName, o.cluster.Name))
 	}
 	return decoded[0], nil
 }

@@ -63,6 +63,7 @@ type controlPlaneFields struct {
 	}
 	status struct {
 		Initialization initialization `json:"initialization"`
+		Replicas       int32          `json:"replicas"`
 		Initialized    bool           `json:"initialized"` // v1beta1
 		Version        string         `json:"version"`
 		Versions       []struct {

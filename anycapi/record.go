@@ -8,6 +8,12 @@ import (
 	"github.com/machinepolicy/machinepolicy/health"
 )
 
+// The annotations in which Cluster API's providers store a retry record.
+const (
+	LastAttemptAnnotation = "controlplane.cluster.x-k8s.io/remediation-in-progress" // on the control plane
+	HistoryAnnotation     = "controlplane.cluster.x-k8s.io/remediation-for"         // on a Machine
+)
+
 // record is the retry record as kubeadm, RKE2 and k3s store it.
 type record struct {
 	Machine    string     `json:"machine"`
@@ -18,10 +24,8 @@ type record struct {
 // FormatAttempt returns a repair's record in Cluster API's format, which keeps whole seconds.
 // [Objects.ControlPlane] reads it back from two annotations:
 //
-//   - Before the delete, store it on the control plane, under
-//     controlplane.cluster.x-k8s.io/remediation-in-progress.
-//   - Copy it from there to each Machine that you create, under
-//     controlplane.cluster.x-k8s.io/remediation-for.
+//   - Before the delete, store it on the control plane, under [LastAttemptAnnotation].
+//   - Copy it from there to each Machine that you create, under [HistoryAnnotation].
 //
 // An old record does no harm, so neither needs to be removed.
 func FormatAttempt(a health.Attempt) string {
@@ -43,9 +47,15 @@ func ParseAttempt(text string) (health.Attempt, error) {
 }
 
 func parseAttempt(text string) (health.Attempt, error) {
-	var r record
+	var r struct {
+		record
+		At, Retries json.RawMessage // an Attempt's own fields, which would be lost
+	}
 	if err := json.Unmarshal([]byte(text), &r); err != nil {
 		return health.Attempt{}, fmt.Errorf("%q: %w", text, inField("", err))
+	}
+	if r.At != nil || r.Retries != nil {
+		return health.Attempt{}, fmt.Errorf("%q: not in Cluster API's format; write it with FormatAttempt", text)
 	}
 	a := health.Attempt{Machine: r.Machine, Retries: r.RetryCount}
 	if r.Timestamp != nil {
@@ -57,14 +67,14 @@ func parseAttempt(text string) (health.Attempt, error) {
 func recordsOf(cp *Object, owned []*Object) (last health.Attempt, history map[string]health.Attempt, err error) {
 	history = map[string]health.Attempt{}
 	for _, m := range owned {
-		if has(m.Annotations, annotationRepairRecord) {
-			if history[m.Name], err = m.record(annotationRepairRecord); err != nil {
+		if has(m.Annotations, HistoryAnnotation) {
+			if history[m.Name], err = m.record(HistoryAnnotation); err != nil {
 				return last, nil, err
 			}
 		}
 	}
-	if has(cp.Annotations, annotationLastRepair) {
-		last, err = cp.record(annotationLastRepair)
+	if has(cp.Annotations, LastAttemptAnnotation) {
+		last, err = cp.record(LastAttemptAnnotation)
 	}
 	return last, history, err
 }

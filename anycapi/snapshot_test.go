@@ -74,6 +74,8 @@ func TestLookup(t *testing.T) {
 
 	_, err = anycapi.Lookup(machines, &machine.Snapshot{Name: "twin"})
 	require.EqualError(t, err, `anycapi: 2 Machines are named "twin"`)
+	_, err = anycapi.Lookup([][]object{machines}, &machine.Snapshot{Name: "m1"})
+	require.EqualError(t, err, "anycapi: an item is a list of 4 objects; want one Machine in each")
 	_, err = anycapi.Lookup([]int{1}, &machine.Snapshot{Name: "m1"})
-	require.EqualError(t, err, "anycapi: a value of type int is not an object")
+	require.EqualError(t, err, "anycapi: a value of type int is not an object; pass JSON as a []byte")
 }

@@ -38,8 +38,8 @@ type Snapshot struct {
 	HealthCheck Status // unhealthy if a health check has found it so
 	Readiness   Status // whatever else a worker needs before it takes load, such as readiness gates
 
-	// Since is when the machine last went from working to failing, or back.
-	// It is zero if that is not known.
+	// Since is when the machine last went from working to failing, or back. That goes by all
+	// the statuses but HealthCheck. If it is zero, a failure gets no grace: a plan believes it at once.
 	Since time.Time
 
 	DeletingSince time.Time // when its deletion began, if known

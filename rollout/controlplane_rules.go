@@ -1,6 +1,8 @@
 package rollout
 
 import (
+	"slices"
+
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
@@ -14,7 +16,7 @@ func (s *survey) step() Step {
 	if !halted {
 		step = s.move()
 	}
-	step.Setbacks = s.room.setbacks.after(step, s.now)
+	step.Setbacks = s.room.setbacks.after(step, s.domainMayBeToBlame, s.now)
 	step.detail.size, step.detail.replicas = len(s.Owned), s.Replicas
 	step.detail.controlPlane, step.detail.topology, step.detail.needsVote = true, s.Topology, len(s.voteless) > 0
 	return step
@@ -83,6 +85,13 @@ func (s *survey) candidates() []*machine.Snapshot {
 // eligible is [selection.Eligible], with this package's wider sense of outdated.
 func (s *survey) eligible() []*machine.Snapshot {
 	return s.where(func(m *machine.Snapshot) bool { return len(s.outdated) == 0 || s.isOutdated(m) || m.DeleteRequested })
+}
+
+// domainMayBeToBlame is false while a voter in another domain is down. Etcd then refuses a new member, wherever it is.
+func (s *survey) domainMayBeToBlame(m *machine.Snapshot) bool {
+	return !slices.ContainsFunc(s.Owned, func(o *machine.Snapshot) bool {
+		return o != nil && o.Joined && o.Etcd.Failing() && o.FailureDomain != m.FailureDomain && s.quorum.IsVoter(o.Name)
+	})
 }
 
 func (s *survey) hasRoom() bool { return s.room.vacancy(s.Owned).free > 0 }

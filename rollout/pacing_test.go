@@ -112,6 +112,14 @@ func TestSetbacksAreRecorded(t *testing.T) {
 	assert.Len(t, before, 2, "the input changed")
 }
 
+func TestAZoneIsNotBlamedWhenEtcdRefusesItsMember(t *testing.T) {
+	for dead, want := range map[string]rollout.Setbacks{"in=b dead": nil, "in=a dead": {"a": now}, "in=b api-down": {"a": now}} {
+		step := explained(t, controlPlane{Replicas: 5}, "m1; m2; m3; m4 "+dead+"; m5 in=a nodeless awaiting").Step
+		assert.Equal(t, "m5", sketch.Names(step.Machines...))
+		assert.Equal(t, want, step.Setbacks, dead)
+	}
+}
+
 func TestSetbacksSurviveJSON(t *testing.T) {
 	const stored = `{"c":"2026-06-01T00:00:00Z"}`
 	setbacks := rollout.Setbacks{}.With("c", now)

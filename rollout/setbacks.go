@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
@@ -20,7 +21,8 @@ const setbackPeriod = time.Hour
 // a setback, the one with the oldest is tried.
 //
 // The cause may be the configuration, and not the zone. So deleting an outdated machine
-// that never joined clears the record.
+// that never joined clears the record. The cause may also be etcd, which takes no new member
+// while a voter is down. So a control plane records none while one in another zone is down.
 //
 // Store [Step.Setbacks] before you carry the step out, and pass it to the next plan.
 // Its JSON form suits an annotation: {"c":"2026-06-01T00:00:00Z"}.
@@ -73,12 +75,12 @@ func (s Setbacks) inForce(now time.Time) (kept Setbacks) {
 }
 
 // after returns the record as it stands once the step is carried out.
-func (s Setbacks) after(step Step, now time.Time) Setbacks {
+func (s Setbacks) after(step Step, domainMayBeToBlame filters.Func, now time.Time) Setbacks {
 	if slices.ContainsFunc(step.Machines, func(m *machine.Snapshot) bool { return !m.Joined && m.Outdated }) {
 		s = nil
 	}
 	for _, m := range step.Machines {
-		if step.Repair && !m.Joined && !m.Outdated && m.FailureDomain != "" && !s[m.FailureDomain].Equal(now) {
+		if step.Repair && !m.Joined && !m.Outdated && m.FailureDomain != "" && domainMayBeToBlame(m) && !s[m.FailureDomain].Equal(now) {
 			s = s.With(m.FailureDomain, now.UTC())
 		}
 	}

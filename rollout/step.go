@@ -56,7 +56,7 @@ type Step struct {
 	Repair bool
 
 	// Attempt is, for a control-plane repair, the record to store and pass back as
-	// [ControlPlane.LastAttempt]. Copy the stored record to each machine that you create,
+	// [ControlPlane.LastAttempt]. Any other step has none, so keep the stored one. Copy the stored record to each machine that you create,
 	// and pass those copies back in [ControlPlane.History].
 	Attempt health.Attempt
 
@@ -64,7 +64,8 @@ type Step struct {
 	// to if the victim has it. It is nil if there is none.
 	Successor *machine.Snapshot
 
-	// Setbacks is the record to store, and to pass to the next plan. Every step has it.
+	// Setbacks is the record to store, and to pass to the next plan. Every step
+	// has it, but only a delete adds to it.
 	Setbacks Setbacks
 
 	// Subjects is the machines, by name, that any step but a delete is about: those

@@ -99,7 +99,7 @@ type Workers struct {
 //  6. Be blocked if a machine is unobservable. Otherwise wait if time will help, be
 //     blocked if work is left, or do nothing.
 //
-// A machine stays unless it is deleting. It is joining while it is younger than the join
+// In these rules, a machine "stays" if it is not deleting. It is joining while it is younger than the join
 // timeout, is not available, and does not await repair. The ceiling is Replicas plus
 // MaxSurge while a machine is to be replaced, and Replicas otherwise.
 //
@@ -146,6 +146,6 @@ func (w Workers) decide(now time.Time) (*fleet, Step, error) {
 		return nil, Step{}, fmt.Errorf("rollout: %w", err)
 	}
 	step.detail.size, step.detail.replicas = len(f.staying), w.Replicas
-	step.Setbacks = f.room.setbacks.after(step, now)
+	step.Setbacks = f.room.setbacks.after(step, filters.And(), now)
 	return f, step, nil
 }

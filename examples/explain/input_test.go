@@ -96,7 +96,7 @@ func TestBadInputDecidesNothing(t *testing.T) {
 		{text + text, `mapping key "apiVersion" already defined`},
 		{edit(text, "  resourceVersion: \"\"\n", "  continue: abc\n"), "one page of a longer list"},
 		{edit(text, "    replicas: 3\n    rollout", "    replicas: -3\n    rollout"), "spec.replicas: -3 is negative"},
-		{edit(text, "    replicas: 3\n    rollout", "    replicas: abc\n    rollout"), `KubeadmControlPlane "stuck/demo-cp": spec.replicas: wrong type: string`},
+		{edit(text, "    replicas: 3\n    rollout", "    replicas: abc\n    rollout"), `KubeadmControlPlane "stuck/demo-cp": spec.replicas: got string, want integer`},
 		{edit(text, "maxSurge: 1", "maxSurge: abc"), `maxSurge: health: limit "abc"`},
 		{edit(check, "unhealthyLessThanOrEqualTo: 20%", `unhealthyInRange: "[5-3]"`), `unhealthyInRange: health: range "[5-3]"`},
 		{edit(text, "\n    name: demo-cp-9hfgq\n", "\n    name: demo-cp-f4d2t\n"), `Machine "demo-cp-f4d2t": metadata.name appears twice`},

@@ -7,6 +7,9 @@
 // Your function gets a plan and the time, and returns a step. The plan is what your controller
 // would see, so convert it to your own types, and convert your decision back.
 //
+// The step needs its Action, its Domains or Machines, its Setbacks, and its RecheckAt if it
+// has one. The machines need only their names.
+//
 // A suite's own health check marks machines, as a second controller would. With the fault
 // [simulate.SpecCrashes], the plan has a MinReady that is long enough to see the crash.
 //

@@ -9,6 +9,7 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/internal/failure"
+	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/rollout/rollouttest"
 	"github.com/machinepolicy/machinepolicy/rollout/simulate"
@@ -25,6 +26,23 @@ func ExampleCheckControlPlane() {
 			return plan.Next(now)
 		}
 		rollouttest.CheckControlPlane(t, step)
+	})
+	// Output: failures: 0
+}
+
+// A controller with stacked etcd, a surge, no member list, and no capacities, freezes or warm-up.
+func ExampleCheckControlPlane_plain() {
+	inTest(func(t testing.TB) {
+		step := func(seen rollout.ControlPlane, now time.Time) (rollout.Step, error) {
+			return rollout.ControlPlane{
+				Owned: seen.Owned, Replicas: seen.Replicas, Domains: seen.Domains, Setbacks: seen.Setbacks,
+			}.Next(now)
+		}
+		ourSettings := rollouttest.Vary(func(_ *rapid.T, plan *rollout.ControlPlane) {
+			plan.Topology, plan.DeleteFirst, plan.Members = machine.StackedEtcd, false, nil
+		})
+		notOurs := rollouttest.Without(simulate.SpecCrashes, simulate.NoSpareHost, simulate.Freeze)
+		rollouttest.CheckControlPlane(t, step, ourSettings, notOurs)
 	})
 	// Output: failures: 0
 }

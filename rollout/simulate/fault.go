@@ -112,6 +112,10 @@ func (f Fault) validate(isMachine, isDomain func(string) bool) error {
 		return fmt.Errorf("Domain %q is neither declared nor in use", f.Domain)
 	case !wantsMachine && f.Machine != "" || !wantsDomain && f.Domain != "":
 		return errors.New("it names a Machine or a Domain that its Kind does not read")
+	case f.After != 0 && f.Kind != SpecCrashes:
+		return errors.New("only SpecCrashes reads After; a fault begins At")
+	case f.Replicas != 0 && f.Kind != Scale:
+		return errors.New("only Scale reads Replicas")
 	case f.Replicas < 0:
 		return fmt.Errorf("Replicas %d is negative", f.Replicas)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/machinepolicy/machinepolicy/failuredomain"
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/rollout"
@@ -78,4 +79,14 @@ func TestBreakerKeepsAnOutageFromBeingRepaired(t *testing.T) {
 	world := checked(fault{Kind: simulate.DomainDown, Domain: "a", For: time.Hour})
 	world.Breakers = []health.Breaker{{Name: "a fifth", MaxUnhealthy: health.Percent(20)}}
 	assert.Equal(t, string(rollout.ReasonSettled), story(t, world, pool(3, 1, 0, three)))
+}
+
+func TestAZoneThatDiesDuringARolloutLeavesTheOtherTwoInUse(t *testing.T) {
+	for _, zone := range []string{"a", "b", "c"} {
+		for _, minute := range []time.Duration{1, 8, 15} {
+			trace, err := checked(fault{Kind: simulate.DomainDown, Domain: zone, At: minute * time.Minute}).ControlPlane(plane(3, threeOld), controlPlane.Next)
+			require.NoError(t, err)
+			assert.Len(t, failuredomain.Layout{Owned: trace.Final}.Counts(), 2, trace)
+		}
+	}
 }

@@ -114,6 +114,13 @@ func (r *run) judgeLaunches(step rollout.Step) error {
 	return nil
 }
 
+// etcdMayHaveRefused reports whether a voter that looks down explains, better than its domain, why h never joined.
+func (r *run) etcdMayHaveRefused(h *host) bool {
+	return slices.ContainsFunc(r.hosts, func(o *host) bool {
+		return o.role == voter && o.seen.joined && o.seen.etcd.Failing() && o.object.FailureDomain != h.object.FailureDomain
+	})
+}
+
 // A deletion is a step that deletes, as the judge sees it.
 type deletion struct {
 	*run
@@ -193,7 +200,7 @@ func (d deletion) judgePurpose() error {
 			return d.broke(LawFreeze, "%s is deleted during a freeze", v)
 		case !due && d.works(v.actual) && d.works(v.seen.vitals) && len(d.left) < d.stored.replicas:
 			return d.broke(LawChurn, "%s works, is up to date and is not surplus", v)
-		case v.isMarked() && !v.seen.joined && !v.object.Outdated:
+		case v.isMarked() && !v.seen.joined && !v.object.Outdated && !d.etcdMayHaveRefused(v):
 			record := cmp.Or(d.launches[v.object.FailureDomain], &launches{})
 			record.lastFailure, d.launches[v.object.FailureDomain] = d.now, record
 		}

@@ -193,6 +193,8 @@ func TestBadInput(t *testing.T) {
 		`Machine "new-0" is not`:                  under(fault{Kind: simulate.DrainHangs, Machine: "new-0"}),
 		`Domain "z" is neither declared nor in`:   under(fault{Kind: simulate.DomainDown, Domain: "z"}),
 		"a Machine or a Domain that its Kind":     under(fault{Kind: simulate.Blind, Machine: "m1"}),
+		"only SpecCrashes reads After":            under(fault{Kind: simulate.Lag, After: time.Hour}),
+		"only Scale reads Replicas":               under(fault{Kind: simulate.Lag, Replicas: 1}),
 		"Replicas -1 is negative":                 under(fault{Kind: simulate.Scale, Replicas: -1}),
 		"At -1ns is negative":                     under(fault{Kind: simulate.Lag, At: -1}),
 		"health: StartupTimeout -1ns is negative": {Start: now, Check: &health.Check{StartupTimeout: -1}},
