@@ -75,7 +75,8 @@ func (o *Objects) MachineDeployment(deployment any) (rollout.Workers, error) {
 		return rollout.Workers{}, md.fail(err)
 	}
 	var r specReader
-	plan, rolls := o.workers(&r, md, o.controlledBy(md, kindSet), md), false
+	var rolls bool
+	plan := o.workers(&r, md, o.controlledBy(md, kindSet), md)
 	plan.Budgets = r.maxInFlight(md)
 	if plan.MaxSurge, plan.MaxUnavailable, rolls = r.strategy(md.pool); r.err != nil {
 		return rollout.Workers{}, md.fail(r.err)

@@ -21,13 +21,13 @@ func BenchmarkPools(b *testing.B) {
 				objects.Machines = append(objects.Machines, worker(&set, fmt.Sprint("m-", i, "-", j), "NodeHealthy=True"))
 			}
 		}
-		for name, prepare := range map[string]func() (capi.Objects, error){
-			"indexed": objects.Indexed,
-			"plain":   func() (capi.Objects, error) { return objects, nil },
+		for name, prepare := range map[string]func(capi.Objects) (capi.Objects, error){
+			"indexed": capi.Objects.Indexed,
+			"plain":   func(o capi.Objects) (capi.Objects, error) { return o, nil },
 		} {
 			b.Run(fmt.Sprintf("%s/pools=%d", name, n), func(b *testing.B) {
 				for b.Loop() {
-					prepared, err := prepare()
+					prepared, err := prepare(objects)
 					require.NoError(b, err)
 					for i := range objects.MachineSets {
 						plan, err := prepared.MachineSet(&objects.MachineSets[i])

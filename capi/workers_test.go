@@ -155,7 +155,7 @@ func TestMachineDeployment(t *testing.T) {
 		{"a stale TypeMeta", func(f *fleet) { f.md.APIVersion, f.a.Kind = "cluster.x-k8s.io/v1alpha4", "Set" }, "Settled"},
 		{"an upgrading control plane", func(f *fleet) {
 			*f.md.Spec.Replicas, f.KubeadmControlPlanes = 5, []kubeadm{*newControlPlane(3)}
-			f.KubeadmControlPlanes[0].Status.Version = "v1.33.0"
+			f.KubeadmControlPlanes[0].Status.Versions = []clusterv1.StatusVersion{{Version: "v1.33.0"}}
 		}, "CannotCreate"},
 		{"maxInFlight", func(f *fleet) { f.report(awaitingRepair, 0, 3); f.maxInFlight("1") }, "Repair a1"},
 		{"a bad strategy", outdated(func(s *spec) { s.Rollout.Strategy.Type = "abc" }),

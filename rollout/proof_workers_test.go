@@ -155,11 +155,11 @@ func (r *workerRun) apply(step rollout.Step) error {
 		m.Deleting = true
 	}
 	// A controller that is misled cannot keep the true floor, but it can keep enough machines for one.
-	counts := inService
-	if r.trouble > brokenSpec {
+	counts, isMisled := inService, r.trouble > brokenSpec
+	if isMisled {
 		counts = staying
 	}
-	if lost > 0 && !(step.Repair && r.trouble > brokenSpec) && filters.Count(r.machines, counts) < r.floor {
+	if lost > 0 && (!step.Repair || !isMisled) && filters.Count(r.machines, counts) < r.floor {
 		return errors.New("breaks the floor")
 	}
 	mayWork := filters.And(staying, filters.Or(filters.Outdated, inService))

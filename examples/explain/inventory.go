@@ -78,7 +78,7 @@ func (inv inventory) readDocument(file string, d document, implied typeMeta) err
 		// kubectl writes a List's kind after its items, so this is where a cut shows.
 		return fmt.Errorf("apiVersion %q and kind %q make no whole object or List, so the file may be cut off", h.APIVersion, h.Kind)
 	case !h.isRead():
-		inv.skipped[h.typeMeta.String()] = true
+		inv.skipped[h.String()] = true
 		return nil
 	case implied.Kind != "":
 		d.head = fmt.Appendf(nil, `{"apiVersion": %q, "kind": "%sList", "items": [%s]}`, h.APIVersion, h.Kind, d.head)

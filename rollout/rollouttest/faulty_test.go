@@ -81,8 +81,8 @@ func ignoring[P interface {
 	}
 }
 
-func controlPlane(next func(rollout.ControlPlane, time.Time) (rollout.Step, error), options ...rollouttest.Option) func(testing.TB) {
-	return func(t testing.TB) { rollouttest.CheckControlPlane(t, next, options...) }
+func controlPlane(next func(rollout.ControlPlane, time.Time) (rollout.Step, error)) func(testing.TB) {
+	return func(t testing.TB) { rollouttest.CheckControlPlane(t, next) }
 }
 
 func workers(next func(rollout.Workers, time.Time) (rollout.Step, error), options ...rollouttest.Option) func(testing.TB) {

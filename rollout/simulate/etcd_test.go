@@ -38,6 +38,7 @@ func TestEtcdAnswersAsTheRealOne(t *testing.T) {
 		if err != nil {
 			after, answer = before, strings.ReplaceAll(err.Error(), " ", "_")
 		}
-		assert.Equal(t, cells, []string{members, request, write(before), answer, write(after)})
+		got := []string{members, request, write(before), answer, write(after)}
+		assert.Equal(t, cells, got)
 	}
 }

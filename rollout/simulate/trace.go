@@ -88,7 +88,8 @@ func (r *run) drawColumn() {
 	column, changed := len(t.columns), len(t.columns) == 0
 	for _, h := range r.hosts {
 		if symbol, changes := r.symbolOf(h), h.row.changes; len(changes) == 0 || changes[len(changes)-1].symbol != symbol {
-			h.row.changes, changed = append(changes, change{column, symbol}), true
+			h.row.changes = append(h.row.changes, change{column, symbol})
+			changed = true
 		}
 	}
 	for _, row := range t.rows {
