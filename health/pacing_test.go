@@ -42,6 +42,28 @@ func TestBudgetKindsKeysAndWindows(t *testing.T) {
 	})
 }
 
+func TestMoreKeysTakeNoMorePasses(t *testing.T) {
+	lookups := func(keys int) (n int) {
+		var machines []*machine.Snapshot
+		var wanted []health.Disruption
+		for i := range 100 {
+			m := &machine.Snapshot{Name: fmt.Sprint("m", i), FailureDomain: fmt.Sprint("z", i%keys), Joined: true}
+			machines, wanted = append(machines, m), append(wanted, health.Disruption{Machine: m, Kind: health.KindRepair})
+		}
+		counted := func(m *machine.Snapshot) string { n++; return zone(m) }
+		a, err := health.Ledger{
+			Machines: machines,
+			Budgets:  []health.Budget{{Name: "zone", Per: counted, Max: health.Percent(100)}},
+			Breakers: []health.Breaker{{Name: "zone", Per: counted}},
+		}.Admit(wanted, now)
+		require.NoError(t, err)
+		require.Len(t, a.Started, 100)
+		require.Len(t, a.Room, keys)
+		return n
+	}
+	assert.Equal(t, lookups(1), lookups(50))
+}
+
 func TestWindowEndsOnTime(t *testing.T) {
 	night := health.Ledger{Budgets: []health.Budget{{Name: "night", Per: zone, Window: every(24*time.Hour, 6*time.Hour)}}}
 	a, err := disrupt(night, "m1 in=a", "Repair:m1", now.Add(6*time.Hour-1))

@@ -33,7 +33,7 @@ func allCode(t *testing.T) string {
 }
 
 func TestExcerptsAreFromTheCode(t *testing.T) {
-	margin := regexp.MustCompile(`(?m)^\t*(// )?`)
+	margin := regexp.MustCompile(`(?m)^\t*(// ?)?`)
 	code := margin.ReplaceAllString(allCode(t), "")
 	eachMatch(t, "(?s)```(?:go|text)\n(.*?)\n```", func(page, excerpt string) {
 		if !strings.Contains(code, margin.ReplaceAllString(excerpt, "")) {
