@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/go-logr/logr v1.4.4
 	github.com/robfig/cron/v3 v3.0.1
-	github.com/machinepolicy/machinepolicy v0.0.0-20261226062955-dc1846f2ab05
+	github.com/machinepolicy/machinepolicy v0.0.0-20261226132547-2dffd55b1c42
 	github.com/machinepolicy/machinepolicy/capi v0.0.0
 	github.com/stretchr/testify v1.11.1
 	go.yaml.in/yaml/v3 v3.0.4
