@@ -165,10 +165,10 @@ func (o *Object) validate() error {
 
 // decodePart reads an object's spec or status into each of the targets.
 func decodePart(name string, data json.RawMessage, targets ...any) error {
+	if len(data) == 0 {
+		return nil
+	}
 	for _, target := range targets {
-		if len(data) == 0 {
-			break
-		}
 		if err := json.Unmarshal(data, target); err != nil {
 			return inField(name, err)
 		}

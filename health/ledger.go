@@ -103,11 +103,13 @@ func (l Ledger) admit(wanted []Disruption, failed filters.Func, now time.Time) (
 			continue
 		}
 		a.notOnlyRepairs = a.notOnlyRepairs || d.Kind != KindRepair
-		deferral, deferred := firstRefusal(breakers, d)
-		if !deferred || d.Kind != KindRollout {
-			deferral, deferred = firstRefusal(budgets, d)
+		if d.Kind == KindRollout {
+			if deferral, tripped := firstRefusal(breakers, d); tripped {
+				a.Deferred = append(a.Deferred, deferral)
+				continue
+			}
 		}
-		if deferred {
+		if deferral, full := firstRefusal(budgets, d); full {
 			a.Deferred = append(a.Deferred, deferral)
 			continue
 		}

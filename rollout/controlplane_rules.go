@@ -90,7 +90,7 @@ func (s *survey) eligible() []*machine.Snapshot {
 // domainMayBeToBlame is false while a voter in another domain is down. Etcd then refuses a new member, wherever it is.
 func (s *survey) domainMayBeToBlame(m *machine.Snapshot) bool {
 	return !slices.ContainsFunc(s.Owned, func(o *machine.Snapshot) bool {
-		return o != nil && o.Joined && o.Etcd.Failing() && o.FailureDomain != m.FailureDomain && s.quorum.IsVoter(o.Name)
+		return o.Joined && o.Etcd.Failing() && o.FailureDomain != m.FailureDomain && s.quorum.IsVoter(o.Name)
 	})
 }
 

@@ -12,20 +12,22 @@ import (
 
 // standstill is rule 7 of [ControlPlane.Next]: it says why no machine can be created or deleted.
 func (s *survey) standstill() Step {
-	keptBy := func(guard Reason) []*machine.Snapshot {
-		return s.keptBy(guard, slices.Concat(s.awaiting, s.candidates()))
+	keptBy := map[Reason][]*machine.Snapshot{}
+	for _, m := range slices.Concat(s.awaiting, s.candidates()) {
+		guard := s.guard(m)
+		keptBy[guard] = append(keptBy[guard], m)
 	}
-	outOfRetries := slices.Concat(keptBy(ReasonRetryPeriod), keptBy(ReasonRetryLimit))
+	outOfRetries := slices.Concat(keptBy[ReasonRetryPeriod], keptBy[ReasonRetryLimit])
 	rolloutOrResize := len(s.Owned) != s.Replicas || slices.ContainsFunc(s.Owned, filters.Outdated)
 	switch {
 	case len(s.joining) > 0, len(s.young) > 0 && len(outOfRetries) == 0:
 		return about(Wait, ReasonJoining, s.young)
-	case len(keptBy(ReasonGrace)) > 0:
-		return about(Wait, ReasonGrace, keptBy(ReasonGrace))
-	case len(keptBy(ReasonWarmingUp)) > 0:
+	case len(keptBy[ReasonGrace]) > 0:
+		return about(Wait, ReasonGrace, keptBy[ReasonGrace])
+	case len(keptBy[ReasonWarmingUp]) > 0:
 		return about(Wait, ReasonWarmingUp, s.warming)
-	case len(keptBy(ReasonRetryPeriod)) > 0:
-		return about(Wait, ReasonRetryPeriod, keptBy(ReasonRetryPeriod))
+	case len(keptBy[ReasonRetryPeriod]) > 0:
+		return about(Wait, ReasonRetryPeriod, keptBy[ReasonRetryPeriod])
 	case len(outOfRetries) > 0:
 		return about(Blocked, ReasonRetryLimit, outOfRetries)
 	case len(s.deferred) > 0 && !s.isDown():

@@ -28,6 +28,8 @@ import (
 	"runtime/debug"
 	"strings"
 	"time"
+
+	"github.com/machinepolicy/machinepolicy/internal/phrase"
 )
 
 func main() {
@@ -69,7 +71,7 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (status int) 
 		err = write(stdout, r)
 	}
 	if err != nil {
-		_, _ = fmt.Fprintln(stderr, "explain:", printable(strings.ReplaceAll(err.Error(), "\n", "; ")))
+		_, _ = fmt.Fprintln(stderr, "explain:", phrase.Text(strings.ReplaceAll(err.Error(), "\n", "; ")))
 		return 1
 	}
 	return 0

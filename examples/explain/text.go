@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/internal/phrase"
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
@@ -29,7 +30,7 @@ func writeText(w io.Writer, r report) error {
 }
 
 func (d decision) text() string {
-	text := fmt.Sprintf("%s: %s (%s)\n", printable(d.Owner), d.Action, d.Reason) + indented(d.Message)
+	text := fmt.Sprintf("%s: %s (%s)\n", phrase.Text(d.Owner), d.Action, d.Reason) + indented(d.Message)
 	if d.Remedy != "" {
 		text += indented("To free it: " + d.Remedy)
 	}
@@ -63,9 +64,9 @@ func rankingText(ranks []rollout.Rank) string {
 }
 
 func (c check) text() string {
-	text := fmt.Sprintf("%s: %d of %d unhealthy\n", printable(c.Check), len(c.Unhealthy), len(c.verdicts))
+	text := fmt.Sprintf("%s: %d of %d unhealthy\n", phrase.Text(c.Check), len(c.Unhealthy), len(c.verdicts))
 	if len(c.verdicts) > 0 && len(c.Unobservable) == len(c.verdicts) {
-		return printable(c.Check) + ": not judged\n" + indented(c.Message)
+		return phrase.Text(c.Check) + ": not judged\n" + indented(c.Message)
 	}
 	var details []string
 	for _, v := range c.verdicts {
@@ -87,7 +88,7 @@ func table(rows [][]string) string {
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, cells := range rows {
 		for i, cell := range cells {
-			cells[i] = printable(cell)
+			cells[i] = phrase.Text(cell)
 		}
 		_, _ = fmt.Fprintln(w, "  "+strings.Join(cells, "\t")) // a Builder never fails
 	}
@@ -98,20 +99,7 @@ func table(rows [][]string) string {
 func indented(lines ...string) string {
 	var text strings.Builder
 	for _, line := range lines {
-		text.WriteString(strings.TrimRight("  "+printable(line), " ") + "\n")
-	}
-	return text.String()
-}
-
-// printable escapes whatever in the input could break a line or drive a terminal.
-func printable(s string) string {
-	var text strings.Builder
-	for _, r := range s {
-		if strconv.IsPrint(r) {
-			text.WriteRune(r)
-		} else {
-			text.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
+		text.WriteString(strings.TrimRight("  "+phrase.Text(line), " ") + "\n")
 	}
 	return text.String()
 }
