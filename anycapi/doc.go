@@ -13,7 +13,8 @@
 //   - Plans: [Objects.ControlPlane], [Objects.MachineSet], [Objects.MachineDeployment]
 //   - Health: [Objects.MachineHealthCheck]
 //   - Back again: [Lookup], [FormatAttempt], [ParseAttempt]
-//   - Selection alone: [Conditions.Snapshots], [Objects.Domains], [DeletionPolicy]
+//   - Selection alone: [Conditions.Snapshots], [Objects.Domains],
+//     [Objects.ControlPlaneDomains], [DeletionPolicy]
 //
 // It knows the control planes of kubeadm, RKE2 and k3s. For any other, set [Objects.Conditions].
 package anycapi

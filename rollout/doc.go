@@ -3,12 +3,15 @@
 //
 // At each reconcile, describe the pool in a plan, and ask for one [Step]:
 //
-//		plan := rollout.ControlPlane{Owned: owned, Replicas: 3}
-//		step, err := plan.Next(now)
+//	plan := rollout.ControlPlane{Owned: owned, Replicas: 3}
+//	step, err := plan.Next(now)
 //
-//	  - [ControlPlane.Next] moves one machine at a time, and keeps etcd's quorum.
-//	  - [Workers.Next] moves many, and keeps enough of them available.
-//	  - [ControlPlane.Explain] and [Workers.Explain] also say why each machine goes or stays.
+// There are two kinds of plan:
+//
+//   - [ControlPlane.Next] moves one machine at a time, and keeps etcd's quorum.
+//   - [Workers.Next] moves many, and keeps enough of them available.
+//
+// [ControlPlane.Explain] and [Workers.Explain] also say why each machine goes or stays.
 //
 // A step is to [Create], to [Delete], to [Wait] for something that ends by itself, to be
 // [Blocked] until someone helps, or [None]. [Step.String] says why. [Step.Remedy] says

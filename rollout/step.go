@@ -56,8 +56,9 @@ type Step struct {
 	Repair bool
 
 	// Attempt is, for a control-plane repair, the record to store and pass back as
-	// [ControlPlane.LastAttempt]. Any other step has none, so keep the stored one. Copy the stored record to each machine that you create,
-	// and pass those copies back in [ControlPlane.History].
+	// [ControlPlane.LastAttempt]. Any other step has none, so keep the stored one.
+	// Copy the stored record to each machine that you create, and pass those copies
+	// back in [ControlPlane.History].
 	Attempt health.Attempt
 
 	// Successor is, for a control-plane delete, the machine to hand etcd leadership

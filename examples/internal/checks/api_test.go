@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"go/types"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -43,6 +44,13 @@ func TestPackagesImportOnlyLowerLayers(t *testing.T) {
 			imported := strings.TrimPrefix(strings.Trim(spec.Path.Value, `"`), module)
 			assert.Less(t, slices.Index(layers, imported), layer, "%s imports %s", name, imported)
 		}
+	}
+}
+
+// A list that follows a code block with no text between becomes a part of it, and loses its links.
+func TestNoListIsPrintedAsCode(t *testing.T) {
+	for name, text := range files(t, ".go") {
+		assert.Empty(t, regexp.MustCompile(`(?m)^\t*//\t\s*- .*`).FindAllString(text, -1), name)
 	}
 }
 
