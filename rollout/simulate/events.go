@@ -195,8 +195,8 @@ func (r *run) boot(h *host) {
 	}
 	r.afflict(h)
 	r.stored.neverInitialized = false
-	if !r.isUnder(Lag) { // or the controller cannot know that the domain works
-		delete(r.launches, h.object.FailureDomain)
+	if record := r.launches[h.object.FailureDomain]; record != nil {
+		record.worksAgain, record.retries = true, 0
 	}
 }
 

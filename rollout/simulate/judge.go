@@ -84,7 +84,8 @@ func (r *run) hasRoom(domain string, used map[string]int) bool {
 // launches is the record of failed starts in one domain, under one spec.
 type launches struct {
 	lastFailure time.Time
-	retries     int // made soon after a failure, although another domain would have done
+	worksAgain  bool // a machine has started there since
+	retries     int  // made soon after a failure, although another domain would have done
 }
 
 const maxBlindRetries = 2
@@ -97,6 +98,7 @@ func (r *run) judgeLaunches(step rollout.Step) error {
 	for _, domain := range step.Domains {
 		used[domain]++
 	}
+	// A controller may go back to a domain that works again. It need not, until the hour is over.
 	wouldDo := func(domain string) bool {
 		return !failedLately(domain) && r.hasRoom(domain, used) && !slices.Contains(r.avoid, domain)
 	}
@@ -104,7 +106,7 @@ func (r *run) judgeLaunches(step rollout.Step) error {
 		return nil
 	}
 	for _, domain := range slices.Compact(slices.Sorted(slices.Values(step.Domains))) {
-		if !failedLately(domain) {
+		if !failedLately(domain) || r.launches[domain].worksAgain {
 			continue
 		}
 		if r.launches[domain].retries++; r.launches[domain].retries > maxBlindRetries {
@@ -202,7 +204,7 @@ func (d deletion) judgePurpose() error {
 			return d.broke(LawChurn, "%s works, is up to date and is not surplus", v)
 		case v.isMarked() && !v.seen.joined && !v.object.Outdated && !d.etcdMayHaveRefused(v):
 			record := cmp.Or(d.launches[v.object.FailureDomain], &launches{})
-			record.lastFailure, d.launches[v.object.FailureDomain] = d.now, record
+			record.lastFailure, record.worksAgain, d.launches[v.object.FailureDomain] = d.now, false, record
 		}
 	}
 	if slices.ContainsFunc(d.victims, func(v *host) bool { return v.isNew && !v.object.Created.Before(d.calmFrom) }) {

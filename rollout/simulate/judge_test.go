@@ -123,11 +123,12 @@ func TestJudgeOfWorkers(t *testing.T) {
 	}
 }
 
+func forgetful(plan workers, at time.Time) (rollout.Step, error) {
+	plan.Setbacks = nil
+	return plan.Next(at)
+}
+
 func TestJudgeSeesLaunchesReturnToADeadZone(t *testing.T) {
-	forgetful := func(plan workers, at time.Time) (rollout.Step, error) {
-		plan.Setbacks = nil
-		return plan.Next(at)
-	}
 	_, err := checked(fault{Kind: simulate.DomainDown, Domain: "c"}).Workers(pool(3, 1, 0, three), forgetful)
 	assert.EqualError(t, err, "simulate: law Churn is broken at 43m: machines keep failing to start in c, and keep being created there")
 }
@@ -137,4 +138,19 @@ func TestJudgeKnowsThatLaggingStatusesMakeEveryZoneLookDead(t *testing.T) {
 	trace, err := checked(fault{Kind: simulate.DomainDown, Domain: "a", For: 2 * time.Hour}, fault{Kind: simulate.Lag, At: time.Minute, For: 2 * time.Hour}).
 		Workers(plan, workers.Next)
 	assert.NoError(t, err, trace)
+}
+
+// When the lag ends, each zone has a setback. A machine then joins in a, but the plan still tries the oldest, b.
+func TestJudgeDoesNotInsistOnAZoneThatFailedWithinTheHour(t *testing.T) {
+	plan := with(pool(6, 1, 2, threeOld+"; m4 in=a outdated; m5 in=b outdated; m6 in=c outdated"), oneRepair)
+	for at := range 20 {
+		trace, err := checked(fault{Kind: simulate.Lag, At: time.Duration(at) * time.Minute, For: 2 * time.Hour}).Workers(plan, workers.Next)
+		require.NoError(t, err, trace)
+	}
+}
+
+func TestJudgeSeesAZoneDieASecondTime(t *testing.T) {
+	world := checked(fault{Kind: simulate.DomainFull, Domain: "c", For: 26 * time.Minute}, fault{Kind: simulate.DomainDown, Domain: "c", At: time.Hour})
+	_, err := world.Workers(pool(3, 1, 0, "m1 in=a; m2 in=b"), forgetful)
+	assert.EqualError(t, err, "simulate: law Churn is broken at 1h43m: machines keep failing to start in c, and keep being created there")
 }

@@ -31,7 +31,7 @@ const (
 	// LawFreeze: during a [Freeze], only repairs delete machines, and only repairs surge.
 	LawFreeze Law = "Freeze"
 	// LawChurn: no machine is replaced for nothing. Nor are launches tried again and again in
-	// a domain where they fail, while another has room.
+	// a domain where they fail, while another has room and has had no failure for an hour.
 	LawChurn Law = "Churn"
 	// LawProgress: the run comes to rest. The pool has then converged, or something
 	// really is in its way. If the step gives one of package rollout's reasons, that one is true.
