@@ -44,6 +44,9 @@ type Snapshot struct {
 
 	DeletingSince time.Time // when its deletion began, if known
 
+	// UpdatedAt is when its latest update in place began or, once that is over, ended.
+	UpdatedAt time.Time
+
 	// Only health checks read the remaining fields, and they read none of the statuses.
 
 	Conditions     []Condition // of the machine
