@@ -15,11 +15,11 @@ import (
 
 // ControlPlane returns the plan for a control plane, which is any one object that [Decode] takes.
 //
-// The plan has the owner's replicas and Machines, their retry records, and the cluster's
+// The plan has the owner's replicas and Machines, their [Records], and the cluster's
 // control-plane domains. Any other control-plane Machine of the cluster blocks it. So does an
 // etcd alarm that a Machine reports. It creates no further machine while a topology upgrade is
 // pending, or certificates are missing. It creates no first machine while the owner's status counts
-// some. It has no member list and no setbacks: add those yourself.
+// some, or once it has served. It has no member list: add that yourself.
 //
 // For kubeadm, RKE2 and k3s it also has the surge, the retry limits and whether etcd is external.
 // A surge above one counts as one. A Machine with no UpToDate condition is also outdated once
@@ -27,7 +27,7 @@ import (
 //
 // For any other provider, set [Objects.Conditions] first. The plan then has stacked etcd and a surge.
 //
-// It is an error if a field that is read is invalid, replicas is not set, or a retry record
+// It is an error if a field that is read is invalid, replicas is not set, or a record
 // cannot be read.
 func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, error) {
 	cp, err := o.one(owner, kindControlPlane)
@@ -68,7 +68,7 @@ func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, 
 	if r.err != nil {
 		return rollout.ControlPlane{}, cp.fail(r.err)
 	}
-	if plan.LastAttempt, plan.History, err = recordsOf(cp, owned); err != nil {
+	if err := recall(&plan, cp, owned); err != nil {
 		return rollout.ControlPlane{}, err
 	}
 

@@ -78,6 +78,7 @@ func TestKubeadm(t *testing.T) {
 		{"a first machine that never came up", firstMachineFailed, "Outdated m1"},
 		{"or whose status is wiped", func(d demo) { firstMachineFailed(d); delete(d["m1"], "status") }, "NothingServing"},
 		{"the owner says that it did come up", func(d demo) { firstMachineFailed(d); d["cp"].set("status.initialized", true) }, "NothingServing"},
+		{"its record says so", func(d demo) { firstMachineFailed(d); d["cp"].annotate(initializedRecord, "true") }, "NothingServing"},
 		{"a worker's host shows that it did", func(d demo) {
 			firstMachineFailed(d)
 			d.add(newMachine("w1"))

@@ -12,7 +12,7 @@
 //   - Read: [Read], [Decode]
 //   - Plans: [Objects.ControlPlane], [Objects.MachineSet], [Objects.MachineDeployment]
 //   - Health: [Objects.MachineHealthCheck]
-//   - Back again: [Lookup], [FormatAttempt], [ParseAttempt]
+//   - Back again: [Lookup], [Objects.Records], [FormatAttempt], [ParseAttempt]
 //   - Selection alone: [Conditions.Snapshots], [Objects.Domains],
 //     [Objects.ControlPlaneDomains], [DeletionPolicy]
 //

@@ -66,6 +66,31 @@ func ExampleObjects_ControlPlane() {
 	// Output: API server unhealthy, etcd member unhealthy
 }
 
+// Store the records before you carry the step out. Here m3 awaits repair.
+func ExampleObjects_Records() {
+	listed := newControlPlane("KubeadmControlPlane", kubeadmSound)
+	controlPlane := listed["cp"]
+
+	objects, err := anycapi.Read(listed["m1"], listed["m2"], listed["m3"].report(awaitingRepair))
+	if err != nil {
+		log.Fatal(err)
+	}
+	plan, err := objects.ControlPlane(controlPlane, now)
+	if err != nil {
+		log.Fatal(err)
+	}
+	step, err := plan.Next(now)
+	if err != nil {
+		log.Fatal(err)
+	}
+	records, err := objects.Records(controlPlane, step)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(records.Owner[anycapi.LastAttemptAnnotation])
+	// Output: {"machine":"m3","timestamp":"2026-06-01T12:00:00Z","retryCount":0}
+}
+
 func ExampleObjects_MachineSet() {
 	listed := newFleet()
 	set := listed["a"].set("spec.replicas", 2).set("spec.deletion.order", "Oldest")

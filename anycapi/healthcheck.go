@@ -64,7 +64,7 @@ func (o *Objects) MachineHealthCheck(healthCheck any) (HealthCheck, error) {
 
 // observe returns snapshots with all that a health check reads.
 func (o *Objects) observe(machines []*Object) []*machine.Snapshot {
-	blind := len(o.nodes) == 0 && slices.ContainsFunc(machines, func(m *Object) bool { return m.NodeName != "" })
+	blind := len(o.nodes) == 0 && slices.ContainsFunc(machines, (*Object).hasJoined)
 	snapshots := make([]*machine.Snapshot, len(machines))
 	for i, m := range machines {
 		isWorker := !has(m.Labels, labelControlPlane)

@@ -61,6 +61,10 @@ const (
 	kindControlPlane = "ControlPlane" // stands for every provider's
 )
 
+func (o *Object) is(kind string) bool {
+	return o.Kind == kind || kind == kindControlPlane && o.controlPlane != nil
+}
+
 // Cluster API's labels and annotations.
 const (
 	labelCluster      = "cluster.x-k8s.io/cluster-name"
@@ -84,6 +88,8 @@ func has(entries map[string]string, key string) bool {
 	_, ok := entries[key]
 	return ok
 }
+
+func (o *Object) hasJoined() bool { return o.NodeName != "" }
 
 // noCondition is what an object reports for a type that it lacks.
 var noCondition Condition

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/machinepolicy/machinepolicy/machine"
@@ -85,9 +86,10 @@ func (o *Objects) indexLabels() map[label][]*Object {
 	return index
 }
 
-// one decodes the object that a plan is for.
-func (o *Objects) one(object any, kind string) (*Object, error) {
+// one decodes the object that a plan is for, which must be of one of the kinds.
+func (o *Objects) one(object any, kinds ...string) (*Object, error) {
 	decoded, err := Decode(object)
+	kind := strings.Join(kinds, " or ")
 	switch {
 	case o == nil || o.byLabel == nil:
 		return nil, failf("the Objects did not come from Read")
@@ -97,7 +99,7 @@ func (o *Objects) one(object any, kind string) (*Object, error) {
 		return nil, failf("the owner is nil")
 	case len(decoded) > 1:
 		return nil, failf("want one %s, not a list of %d objects", kind, len(decoded))
-	case decoded[0].Kind != kind && (kind != kindControlPlane || decoded[0].controlPlane == nil):
+	case !slices.ContainsFunc(kinds, decoded[0].is):
 		return nil, decoded[0].fail(errors.New("kind: want a " + kind))
 	case o.cluster != nil && o.cluster.Name != "" && decoded[0].ClusterName != "" && decoded[0].ClusterName != o.cluster.Name:
 		return nil, decoded[0].fail(fmt.Errorf("it belongs to the Cluster %q, not to %q", decoded[0].ClusterName, o.cluster.Name))

@@ -1,6 +1,7 @@
 package anycapi
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -116,6 +117,9 @@ func (o *Objects) workers(r *specReader, owner *Object, sets []*Object, md *Obje
 		Replicas: r.replicas(owner.pool.Replicas), Policy: selection.Workers(r.age(owner.pool)), Seed: template.ClusterName,
 		CannotCreate: o.unstableControlPlane(owner), Paused: o.isPaused(owner), Deleting: o.isDeleting(owner),
 	}
+	var err error
+	plan.Setbacks, err = readRecord(owner, SetbacksAnnotation, parseSetbacks)
+	r.err = errors.Join(r.err, err)
 	seen, protected := map[*Object]bool{}, map[string]bool{}
 	for _, set := range sets {
 		for _, m := range where(o.membersOf(set), func(m *Object) bool { return !seen[m] }) {
