@@ -1,11 +1,11 @@
 module github.com/machinepolicy/machinepolicy
 
-go 1.24.0
+go 1.23
 
 require (
-	github.com/stretchr/testify v1.11.1
-	golang.org/x/exp v0.0.0-20251219203646-944ab1f22d93
-	pgregory.net/rapid v1.3.0
+	github.com/stretchr/testify v1.9.0
+	golang.org/x/exp v0.0.0-20220722155223-a9213eeb770e
+	pgregory.net/rapid v1.2.0
 )
 
 require (

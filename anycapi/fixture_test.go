@@ -25,7 +25,7 @@ type object map[string]any
 
 // at returns the map at a path such as "spec.rollout", and makes it if need be.
 func (o object) at(path string) object {
-	for name := range strings.SplitSeq(path, ".") {
+	for _, name := range strings.Split(path, ".") {
 		if o[name] == nil {
 			o[name] = object{}
 		}
@@ -53,7 +53,7 @@ func (o object) ownedBy(owner object) object {
 
 // conditions reads words such as "UpToDate=False" and "UpToDate=False/Updating". Each has held for an hour.
 func conditions(text string) (all []object) {
-	for word := range strings.FieldsSeq(text) {
+	for _, word := range strings.Fields(text) {
 		conditionType, value, _ := strings.Cut(word, "=")
 		status, reason, _ := strings.Cut(value, "/")
 		all = append(all, object{"type": conditionType, "status": status, "reason": reason, "lastTransitionTime": hourAgo})
@@ -101,7 +101,7 @@ type demo map[string]object
 func (d demo) add(o object) object { d[o.at("metadata")["name"].(string)] = o; return o }
 
 func (d demo) each(names string, edit func(object)) {
-	for name := range strings.FieldsSeq(names) {
+	for _, name := range strings.Fields(names) {
 		edit(d[name])
 	}
 }

@@ -28,7 +28,7 @@ func missingCertificates(cp *Object) string {
 }
 
 func (o *Objects) unstableControlPlane(pool *Object) string {
-	for check := range strings.SplitSeq(pool.Annotations[annotationSkipPreflight], ",") {
+	for _, check := range strings.Split(pool.Annotations[annotationSkipPreflight], ",") {
 		if check = strings.TrimSpace(check); check == "All" || check == "ControlPlaneIsStable" {
 			return ""
 		}

@@ -151,7 +151,8 @@ func BenchmarkPools(b *testing.B) {
 					d.add(newMachine(fmt.Sprint("m-", i, "-", j))).ownedBy(set).report("NodeHealthy=True")
 				}
 			}
-			for b.Loop() {
+			b.ResetTimer()
+			for range b.N {
 				objects := d.read(b)
 				for i := range n {
 					plan, err := objects.MachineSet(d[fmt.Sprint("set-", i)])

@@ -17,7 +17,7 @@ import (
 func disrupt(l health.Ledger, machines, words string, at time.Time) (health.Admission, error) {
 	l.Machines = append(sketch.Machines(machines), nil)
 	wanted := []health.Disruption{{}}
-	for word := range strings.FieldsSeq(words) {
+	for _, word := range strings.Fields(words) {
 		kind, name, _ := strings.Cut(word, ":")
 		for _, m := range l.Machines {
 			if m != nil && m.Name == name {

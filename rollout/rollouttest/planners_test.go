@@ -18,7 +18,7 @@ func TestOurWorkersSurviveEveryFault(t *testing.T) {
 func BenchmarkDefaultSuite(b *testing.B) {
 	for name, check := range map[string]func(testing.TB){"controlplane": controlPlane(rollout.ControlPlane.Next), "workers": workers(rollout.Workers.Next)} {
 		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
+			for range b.N {
 				check(b)
 			}
 		})

@@ -162,8 +162,8 @@ func aligned(lines []string) string {
 	w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(w, strings.Join(lines, "\n")) // a Builder never fails
 	_ = w.Flush()
-	for line := range strings.Lines(table.String()) {
-		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
+	for _, line := range strings.Split(strings.TrimSuffix(table.String(), "\n"), "\n") {
+		trimmed.WriteString(strings.TrimRight(line, " ") + "\n")
 	}
 	return trimmed.String()
 }

@@ -241,7 +241,8 @@ func TestNamesStayText(t *testing.T) {
 // BenchmarkForecast rolls 10,000 workers with a surge of 10%.
 func BenchmarkForecast(b *testing.B) {
 	plan := manyWorkers(10_000)
-	for b.Loop() {
+	b.ResetTimer()
+	for range b.N {
 		_, err := forecast(under(), plan)
 		require.NoError(b, err)
 	}
