@@ -13,8 +13,9 @@ import (
 // A cluster is the objects of one cluster, in order of name.
 type cluster struct {
 	*anycapi.Objects
-	id  id
-	all []*anycapi.Object
+	id     id
+	all    []*anycapi.Object
+	limits *limits
 }
 
 func (c *cluster) ofKind(kinds ...string) []*anycapi.Object {
@@ -32,7 +33,7 @@ func (inv inventory) clusters() ([]*cluster, error) {
 	for _, key := range keys {
 		home, o := id{kind: kindCluster, namespace: key.namespace, name: homes[key]}, inv.objects[key].Object
 		if clusters[home] == nil {
-			clusters[home] = &cluster{id: home}
+			clusters[home] = &cluster{id: home, limits: inv.limits}
 		}
 		c := clusters[home]
 		c.all = append(c.all, o)

@@ -85,7 +85,7 @@ type plan struct {
 func (c *cluster) plan(owner *anycapi.Object, now time.Time) (plan, error) {
 	if isControlPlane(owner.Kind) {
 		p, err := c.ControlPlane(owner, now)
-		run := func(w simulate.World) (simulate.Trace, error) { return w.ControlPlane(p, rollout.ControlPlane.Next) }
+		run := func(w simulate.World) (simulate.Trace, error) { return w.ControlPlane(p, c.limits.nextForServers) }
 		return plan{p.Owned, p.Unowned, p.Domains, p.Explain, run}, err
 	}
 	read := c.MachineSet
@@ -93,7 +93,7 @@ func (c *cluster) plan(owner *anycapi.Object, now time.Time) (plan, error) {
 		read = c.MachineDeployment
 	}
 	p, err := read(owner)
-	run := func(w simulate.World) (simulate.Trace, error) { return w.Workers(p, rollout.Workers.Next) }
+	run := func(w simulate.World) (simulate.Trace, error) { return w.Workers(p, c.limits.nextForWorkers) }
 	return plan{p.Owned, p.Peers, p.Domains, p.Explain, run}, err
 }
 

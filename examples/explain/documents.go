@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-
-	"go.yaml.in/yaml/v3"
 )
 
 const wantedInput = `want the whole output of kubectl get -o yaml or -o json, with "---" between YAML documents`
@@ -20,11 +18,11 @@ type document struct {
 }
 
 // documents returns each document of the input, and leaves out empty ones.
-func (in input) documents() ([]document, error) {
+func (in input) documents(aliases *allowance) ([]document, error) {
 	// A stream of JSON values is the one input that is not also YAML.
 	documents, err := decodeAll(newSplitter(in.data).next)
 	if _, notJSON := errors.AsType[*json.SyntaxError](err); notJSON {
-		documents, err = decodeAll(fromYAML(in.data))
+		documents, err = decodeAll(fromYAML(in.data, aliases))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; %s", err, wantedInput)
@@ -42,23 +40,6 @@ func decodeAll(next func() (document, error)) (documents []document, _ error) {
 		case string(d.head) != "null":
 			documents = append(documents, d)
 		}
-	}
-}
-
-// fromYAML, unlike Kubernetes' decoder, refuses a repeated key. Otherwise, of two
-// Lists joined without "---", the first would be lost unseen.
-func fromYAML(text []byte) func() (document, error) {
-	stream := yaml.NewDecoder(bytes.NewReader(text))
-	return func() (document, error) {
-		var value any
-		if err := stream.Decode(&value); err != nil {
-			return document{}, err
-		}
-		data, err := json.Marshal(value)
-		if err != nil {
-			return document{}, err
-		}
-		return newSplitter(data).next()
 	}
 }
 

@@ -66,7 +66,11 @@ func (q question) addForecast(d *decision, p plan, w *watcher) error {
 		}
 	}
 	f, err := simulateWith(p, world, w)
-	if err != nil {
+	if violation, ok := errors.AsType[*simulate.Violation](err); ok {
+		f.problem = "the forecast stops early: " + violation.Error()
+	} else if errors.Is(err, errLongForecast) {
+		f.problem = "the forecast stops early: " + errLongForecast.Error() + "."
+	} else if err != nil {
 		return err
 	}
 	d.forecast = &f
@@ -80,16 +84,13 @@ func simulateWith(p plan, world simulate.World, w *watcher) (f forecast, err err
 	if w != nil {
 		watched := world
 		watched.Check, watched.Breakers = &w.Check, w.Repairs.Breakers
-		if f.trace, err = p.run(watched); err == nil {
+		if f.trace, err = p.run(watched); err == nil || errors.Is(err, errLongForecast) {
 			f.repairs = fmt.Sprintf("%v marks machines for repair. Here it reads only Ready, and counts only these machines.", w.id)
-			return f, nil
+			return f, err
 		}
 		f.problem = fmt.Sprintf("the forecast leaves out %v, because its repairs would not bring the pool to rest.", w.id)
 	}
 	f.repairs = "No health check marks a machine for repair."
 	f.trace, err = p.run(world)
-	if violation, ok := errors.AsType[*simulate.Violation](err); ok {
-		f.problem, err = "the forecast stops early: "+violation.Error(), nil
-	}
 	return f, err
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -9,10 +8,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
-
-const maxInput = 1 << 30
-
-var errTooLarge = errors.New("the input is above the limit of 1 GiB; give fewer namespaces at a time")
 
 // An input is the text of one file, in UTF-8.
 type input struct {

@@ -16,6 +16,7 @@ import (
 type inventory struct {
 	objects map[id]entry
 	skipped map[string]bool // kinds
+	limits  *limits
 }
 
 // An id identifies an object. Only a Node has a cluster: its name is unique no further.
@@ -45,7 +46,7 @@ type header struct {
 }
 
 func (inv inventory) read(in input) error {
-	documents, err := in.documents()
+	documents, err := in.documents(&inv.limits.aliases)
 	if err != nil {
 		return err
 	}
@@ -53,7 +54,7 @@ func (inv inventory) read(in input) error {
 		return errors.New("it is empty; " + wantedInput)
 	}
 	for i, d := range documents {
-		if err := inv.readDocument(in.name, d, typeMeta{}); err != nil {
+		if err := inv.readDocument(in.name, d, typeMeta{}, 0); err != nil {
 			return fmt.Errorf("document %d: %w", i+1, err)
 		}
 	}
@@ -61,7 +62,7 @@ func (inv inventory) read(in input) error {
 }
 
 // readDocument reads an object or a list. The items of a NodeList and its like may have an implied type.
-func (inv inventory) readDocument(file string, d document, implied typeMeta) error {
+func (inv inventory) readDocument(file string, d document, implied typeMeta, depth int) error {
 	if d.head[0] != '{' {
 		return fmt.Errorf("%.40s is not an object, and may be a table; %s", d.head, wantedInput)
 	}
@@ -70,10 +71,12 @@ func (inv inventory) readDocument(file string, d document, implied typeMeta) err
 		return err
 	}
 	switch isList := strings.HasSuffix(h.Kind, "List"); {
-	case isList && h.Metadata.Continue != "":
+	case isList && depth == maxListDepth:
+		return fmt.Errorf("Lists are nested deeper than the limit of %d", maxListDepth)
+	case isList && h.Metadata.Continue != "" && !h.isFromBundle():
 		return errors.New("metadata.continue is set, so this is one page of a longer list")
 	case isList && h.Items != nil:
-		return inv.readItems(file, h, d.items)
+		return inv.readItems(file, h, d.items, depth+1)
 	case h.Kind == "" || h.APIVersion == "" || h.Kind == "List" || h.APIVersion == "v1" && h.Items != nil:
 		// kubectl writes a List's kind after its items, so this is where a cut shows.
 		return fmt.Errorf("apiVersion %q and kind %q make no whole object or List, so the file may be cut off", h.APIVersion, h.Kind)
@@ -91,7 +94,7 @@ func (inv inventory) readDocument(file string, d document, implied typeMeta) err
 	return inv.add(entry{decoded[0], h.APIVersion, revision, file})
 }
 
-func (inv inventory) readItems(file string, list header, items []json.RawMessage) error {
+func (inv inventory) readItems(file string, list header, items []json.RawMessage, depth int) error {
 	// The items of a list within a list have not been split off.
 	if items == nil {
 		if err := json.Unmarshal(list.Items, &items); err != nil {
@@ -100,7 +103,10 @@ func (inv inventory) readItems(file string, list header, items []json.RawMessage
 	}
 	implied := typeMeta{list.APIVersion, strings.TrimSuffix(list.Kind, "List")}
 	for i, item := range items {
-		if err := inv.readDocument(file, document{head: item}, implied); err != nil {
+		if list.isFromBundle() {
+			item = restoreNulls(item)
+		}
+		if err := inv.readDocument(file, document{head: item}, implied, depth); err != nil {
 			return fmt.Errorf("items[%d]: %w", i, err)
 		}
 	}

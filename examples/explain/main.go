@@ -14,12 +14,11 @@
 // or v1beta1. It knows the control planes of kubeadm, RKE2 and k3s. Health checks also need
 // the workload cluster's Nodes. Other kinds are skipped, with a note.
 //
-// Input that cannot be read, or that is above 1 GiB in all, is an error. Then nothing
-// is decided, and the exit status is 1.
+// Input that cannot be read, or that is above a limit such as 1 GiB in all, is an error.
+// Then nothing is decided, and the exit status is 1.
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -71,7 +70,7 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (status int) 
 		err = write(stdout, r)
 	}
 	if err != nil {
-		_, _ = fmt.Fprintln(stderr, "explain:", phrase.Text(strings.ReplaceAll(err.Error(), "\n", "; ")))
+		_, _ = fmt.Fprintln(stderr, "explain:", phrase.Text(strings.ReplaceAll(brief(err.Error()), "\n", "; ")))
 		return 1
 	}
 	return 0
@@ -89,7 +88,7 @@ func explain(files []string, stdin io.Reader, q question) (report, error) {
 	if err != nil {
 		return report{}, err
 	}
-	inv := inventory{objects: map[id]entry{}, skipped: map[string]bool{}}
+	inv := inventory{objects: map[id]entry{}, skipped: map[string]bool{}, limits: limitsFor(inputs)}
 	for _, in := range inputs {
 		if err := inv.read(in); err != nil {
 			return report{}, fmt.Errorf("%s: %w", in.name, err)
@@ -99,9 +98,3 @@ func explain(files []string, stdin io.Reader, q question) (report, error) {
 }
 
 var writers = map[string]func(io.Writer, report) error{"text": writeText, "json": writeJSON}
-
-func writeJSON(w io.Writer, r report) error {
-	out := json.NewEncoder(w)
-	out.SetIndent("", "  ")
-	return out.Encode(r)
-}

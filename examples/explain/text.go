@@ -88,7 +88,7 @@ func table(rows [][]string) string {
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, cells := range rows {
 		for i, cell := range cells {
-			cells[i] = phrase.Text(cell)
+			cells[i] = phrase.Text(brief(cell))
 		}
 		_, _ = fmt.Fprintln(w, "  "+strings.Join(cells, "\t")) // a Builder never fails
 	}
