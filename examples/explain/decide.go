@@ -30,7 +30,7 @@ func (q question) answer(inv inventory) (report, error) {
 func (q question) addCluster(r *report, inv inventory, c *cluster) error {
 	watchers, hasNodes := map[string]*watcher{}, len(c.ofKind(kindNode)) > 0
 	for _, mhc := range c.ofKind(kindHealthCheck) {
-		hc, err := c.MachineHealthCheck(mhc)
+		hc, err := c.healthCheck(mhc)
 		if err != nil {
 			return inv.fail(mhc, err)
 		}
@@ -103,7 +103,7 @@ func (q question) decide(c *cluster, owner *anycapi.Object, watchers map[string]
 		return decision{}, err
 	}
 	q.takeDown(slices.Concat(p.owned, p.others))
-	why, err := p.explain(q.now)
+	why, err := c.explain(p, q.now)
 	if err != nil {
 		return decision{}, err
 	}
