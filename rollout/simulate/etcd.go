@@ -16,19 +16,19 @@ var (
 
 func isMajority(part, whole int) bool { return 2*part > whole }
 
-func (e etcd) voters() (all, started, live int) {
+func (e etcd) voters() (total, started, live int) {
 	for _, m := range e {
 		if m.learner {
 			continue
 		}
-		if all++; m.started {
+		if total++; m.started {
 			started++
 		}
 		if m.live {
 			live++
 		}
 	}
-	return all, started, live
+	return total, started, live
 }
 
 func (e etcd) hasQuorum() bool {

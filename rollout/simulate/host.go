@@ -14,13 +14,14 @@ type host struct {
 	normal  vitals // when no fault is on it
 	actual  vitals
 	role    role
-	readyAt time.Time // when it began to work, if it was made in this run
+	readyAt time.Time // when it began to work; zero if it never did
 
 	// Zero if they are not coming.
 	bootsAt, restartEnds, drainEnds time.Time
 
 	isNew         bool // it was made in this run
 	markedByCheck bool
+	failsCheck    bool // whether or not a budget lets it be marked
 	doomed        bool // it has failed, and will not recover
 
 	seen  report
@@ -89,6 +90,8 @@ func (h *host) isMarked() bool { return h.object.AwaitingRepair && !h.object.Rep
 func (h *host) member() member {
 	return member{learner: h.role == learner, started: true, live: h.actual.etcd == machine.Healthy}
 }
+
+func all(hosts []*host, match func(*host) bool) bool { return count(hosts, match) == len(hosts) }
 
 func count(hosts []*host, match func(*host) bool) (n int) {
 	for _, h := range hosts {

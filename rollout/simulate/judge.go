@@ -3,7 +3,6 @@ package simulate
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/machinepolicy/machinepolicy/internal/phrase"
 	"github.com/machinepolicy/machinepolicy/machine"
@@ -36,104 +35,25 @@ func (r *run) judgeStep(step rollout.Step) error {
 	case rollout.Create:
 		return cmp.Or(r.judgeSize(step), r.judgeLaunches(step))
 	case rollout.Delete:
-		d := r.deletionOf(step)
-		if r.controlPlane {
-			return cmp.Or(d.judgeQuorum(), d.judgeServers(), d.judgeReplicas(), d.judgePurpose())
-		}
-		return cmp.Or(d.judgeFloor(), d.judgePurpose())
+		d := r.disruptionOf(step)
+		return cmp.Or(d.judgeSafety(), d.judgePurpose(), d.judgeStrictly(), d.judgeWaste())
 	default:
 		return nil
 	}
 }
 
-func (r *run) judgeSize(step rollout.Step) error {
-	surge, _ := r.limits(r.stored.replicas)
-	staying, size := count(r.hosts, (*host).isStaying)+len(step.Domains), len(r.hosts)+len(step.Domains)
-	if r.createWhileDeleting {
-		size = staying
-	}
-	if size > r.stored.replicas+surge {
-		return r.broke(LawCeiling, "the pool grows to %d machines, and may have %d", size, r.stored.replicas+surge)
-	}
-	if r.isUnder(Freeze) && staying > r.stored.replicas+count(r.hosts, (*host).isMarked) {
-		return r.broke(LawFreeze, "the pool surges during a freeze")
-	}
-	used := r.hostsByDomain()
-	for _, domain := range step.Domains {
-		if !r.hasRoom(domain, used) {
-			return r.broke(LawCapacity, "%s has no room for another machine", phrase.Name(domain))
-		}
-		used[domain]++
-	}
-	return nil
-}
-
-func (r *run) hostsByDomain() map[string]int {
-	used := map[string]int{}
-	for _, h := range r.hosts {
-		used[h.object.FailureDomain]++
-	}
-	return used
-}
-
-func (r *run) hasRoom(domain string, used map[string]int) bool {
-	limit, limited := r.capacity()[domain]
-	return !limited || used[domain] < limit
-}
-
-// launches is the record of failed starts in one domain, under one spec.
-type launches struct {
-	lastFailure time.Time
-	worksAgain  bool // a machine has started there since
-	retries     int  // made soon after a failure, although another domain would have done
-}
-
-const maxBlindRetries = 2
-
-func (r *run) judgeLaunches(step rollout.Step) error {
-	failedLately := func(domain string) bool {
-		return r.launches[domain] != nil && r.now.Before(r.launches[domain].lastFailure.Add(time.Hour))
-	}
-	used := r.hostsByDomain()
-	for _, domain := range step.Domains {
-		used[domain]++
-	}
-	// A controller may go back to a domain that works again. It need not, until the hour is over.
-	wouldDo := func(domain string) bool {
-		return !failedLately(domain) && r.hasRoom(domain, used) && !slices.Contains(r.avoid, domain)
-	}
-	if !slices.ContainsFunc(r.domains, wouldDo) {
-		return nil
-	}
-	for _, domain := range slices.Compact(slices.Sorted(slices.Values(step.Domains))) {
-		if !failedLately(domain) || r.launches[domain].worksAgain {
-			continue
-		}
-		if r.launches[domain].retries++; r.launches[domain].retries > maxBlindRetries {
-			return r.broke(LawChurn, "machines keep failing to start in %s, and keep being created there", phrase.Name(domain))
-		}
-	}
-	return nil
-}
-
-// etcdMayHaveRefused reports whether a voter that looks down explains, better than its domain, why h never joined.
-func (r *run) etcdMayHaveRefused(h *host) bool {
-	return slices.ContainsFunc(r.hosts, func(o *host) bool {
-		return o.role == voter && o.seen.joined && o.seen.etcd.Failing() && o.object.FailureDomain != h.object.FailureDomain
-	})
-}
-
-// A deletion is a step that deletes, as the judge sees it.
-type deletion struct {
+// A disruption is a step that takes machines out of service, as the judge sees it.
+type disruption struct {
 	*run
-	step          rollout.Step
-	victims, left []*host // left is those that stay
+	victims, left  []*host // left is those that stay
+	calledOutdated map[*host]bool
 }
 
-func (r *run) deletionOf(step rollout.Step) deletion {
-	d, goes := deletion{run: r, step: step}, map[*host]bool{}
+func (r *run) disruptionOf(step rollout.Step) disruption {
+	d, goes := disruption{run: r, calledOutdated: map[*host]bool{}}, map[*host]bool{}
 	for _, m := range step.Machines {
-		d.victims, goes[r.byName[m.Name]] = append(d.victims, r.byName[m.Name]), true
+		h := r.byName[m.Name]
+		d.victims, goes[h], d.calledOutdated[h] = append(d.victims, h), true, m.Outdated
 	}
 	for _, h := range r.hosts {
 		if h.isStaying() && !goes[h] {
@@ -142,6 +62,12 @@ func (r *run) deletionOf(step rollout.Step) deletion {
 	}
 	return d
 }
+
+// surplus returns how many machines stay above the replicas, before the step.
+func (d disruption) surplus() int { return len(d.left) + len(d.victims) - d.stored.replicas }
+
+// isWell reports whether h works, and looks so.
+func (r *run) isWell(h *host) bool { return r.works(h.actual) && r.works(h.seen.vitals) }
 
 // fairly reports whether h is well, or lagging statuses say so.
 func (r *run) fairly(h *host, isWell func(vitals) bool) bool {
@@ -159,31 +85,29 @@ func (r *run) countsAgainst(victim, h *host) bool {
 	return r.hasWeight(h) && (!warming || !victim.object.Outdated)
 }
 
-func (d deletion) judgeFloor() error {
-	_, unavailable := d.limits(d.stored.replicas)
-	floor, hadSurplus := d.stored.replicas-unavailable, len(d.left)+len(d.victims) > d.stored.replicas
-	upToDateLeft := count(d.left, func(h *host) bool { return !h.object.Outdated })
+func (d disruption) judgeSafety() error {
+	if d.controlPlane {
+		return cmp.Or(d.judgeQuorum(), d.judgeServers(), d.judgeReplicas())
+	}
+	return d.judgeFloor()
+}
 
-	// The counts depend only on whether the victim is outdated, so each is made once.
-	var floorKept, spareKept [2]bool
+// isOutdated also believes the step function, which may have marked its own copy outdated, to rebalance.
+func (d disruption) isOutdated(v *host) bool { return v.object.Outdated || d.calledOutdated[v] }
+
+// isSound reports whether nothing is wrong with v, and nobody has asked for it to go.
+func (d disruption) isSound(v *host) bool {
+	return d.isWell(v) && !d.isOutdated(v) && !v.isMarked() && !v.object.DeleteRequested && !v.object.RepairRequested
+}
+
+// judgePurpose checks that there is a reason for the disruption.
+func (d disruption) judgePurpose() error {
 	for _, v := range d.victims {
-		age := 0
-		if v.object.Outdated {
-			age = 1
-		}
-		switch inService := d.works(v.actual) && d.works(v.seen.vitals) && !v.isRestarting(); {
-		case v.object.DeleteRequested && hadSurplus:
-		case inService && !floorKept[age]:
-			if working := count(d.left, func(h *host) bool { return d.countsAgainst(v, h) && !h.isRestarting() }); working < floor {
-				return d.broke(LawFloor, "deleting %s leaves %d working, and the floor is %d", v, working, floor)
-			}
-			floorKept[age] = true
-		case inService, v.isMarked(), v.doomed, !v.object.Outdated && upToDateLeft >= d.stored.replicas:
-		case !spareKept[age]:
-			if mayWork := count(d.left, func(h *host) bool { return h.object.Outdated || d.countsAgainst(v, h) }); mayWork < floor {
-				return d.broke(LawDoubt, "%s only seems lost, and deleting it leaves %d that may work, where the floor is %d", v, mayWork, floor)
-			}
-			spareKept[age] = true
+		switch {
+		case d.isUnder(Freeze) && !v.isMarked():
+			return d.broke(LawFreeze, "%s is deleted during a freeze", v)
+		case d.isSound(v) && len(d.left) < d.stored.replicas:
+			return d.broke(LawChurn, "%s works, is up to date and is not surplus", v)
 		}
 	}
 	return nil
@@ -192,28 +116,24 @@ func (d deletion) judgeFloor() error {
 // maxWasted is how many steps in a row may delete the run's own replacements, once no fault is left to explain it.
 const maxWasted = 50
 
-// judgePurpose checks that there is a reason for the deletion.
-func (d deletion) judgePurpose() error {
-	for i, v := range d.victims {
-		// The step function may have marked its own copy outdated, to rebalance.
-		due := v.object.Outdated || d.step.Machines[i].Outdated || v.isMarked() || v.object.DeleteRequested || v.object.RepairRequested
-		switch {
-		case d.isUnder(Freeze) && !v.isMarked():
-			return d.broke(LawFreeze, "%s is deleted during a freeze", v)
-		case !due && d.works(v.actual) && d.works(v.seen.vitals) && len(d.left) < d.stored.replicas:
-			return d.broke(LawChurn, "%s works, is up to date and is not surplus", v)
-		case v.isMarked() && !v.seen.joined && !v.object.Outdated && !d.etcdMayHaveRefused(v):
+// judgeWaste keeps count of the launches that came to nothing.
+func (d disruption) judgeWaste() error {
+	for _, v := range d.victims {
+		if v.isMarked() && !v.seen.joined && !v.object.Outdated && !d.etcdMayHaveRefused(v) {
 			record := cmp.Or(d.launches[v.object.FailureDomain], &launches{})
 			record.lastFailure, record.worksAgain, d.launches[v.object.FailureDomain] = d.now, false, record
 		}
 	}
-	if slices.ContainsFunc(d.victims, func(v *host) bool { return v.isNew && !v.object.Created.Before(d.calmFrom) }) {
+	if slices.ContainsFunc(d.victims, d.wasMadeInCalm) {
 		if d.wasted++; d.wasted > maxWasted {
 			return d.broke(LawProgress, "the run never rests: it keeps deleting the machines that it has just created")
 		}
 	}
 	return nil
 }
+
+// wasMadeInCalm reports whether no fault has begun or ended since h was created.
+func (r *run) wasMadeInCalm(h *host) bool { return h.isNew && !h.object.Created.Before(r.calmFrom) }
 
 func (h *host) String() string { return phrase.Name(h.object.Name) }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/machinepolicy/machinepolicy/internal/phrase"
 )
 
-func (d deletion) judgeQuorum() error {
+func (d disruption) judgeQuorum() error {
 	if !d.stacked {
 		return nil
 	}
@@ -36,7 +36,7 @@ func (r *run) knownEtcd(hosts []*host, duringRestart bool) (e etcd) {
 	return e
 }
 
-func (d deletion) judgeServers() error {
+func (d disruption) judgeServers() error {
 	if slices.ContainsFunc(d.left, func(h *host) bool { return d.fairly(h, d.serves) }) {
 		return nil
 	}
@@ -48,7 +48,7 @@ func (d deletion) judgeServers() error {
 	return nil
 }
 
-func (d deletion) judgeReplicas() error {
+func (d disruption) judgeReplicas() error {
 	_, unavailable := d.limits(d.stored.replicas)
 	for _, v := range d.victims {
 		needed, law := d.stored.replicas, LawFloor
@@ -60,7 +60,7 @@ func (d deletion) judgeReplicas() error {
 			continue
 		case givenUp:
 			needed, law = needed-1, LawFloor
-		case v.object.Outdated || d.step.Machines[0].Outdated:
+		case d.isOutdated(v):
 			needed -= unavailable
 		}
 		if left := count(d.left, func(h *host) bool { return d.countsAgainst(v, h) }); left < needed {

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -28,6 +29,8 @@ func (r *run) judgeRest(step rollout.Step) error {
 		return r.broke(LawProgress, "the run ends in %v, although work is left and nothing is in the way", step.Action)
 	case step.Action == rollout.Wait && !step.RecheckAt.IsZero() && step.Reason == rollout.ReasonWindow:
 		return r.broke(LawProgress, "the run never rests: it waits for a window that does not end")
+	case r.Strict:
+		return cmp.Or(r.judgeAlarm(step), r.judgeStall(), r.judgeSpread())
 	}
 	return nil
 }
@@ -35,13 +38,11 @@ func (r *run) judgeRest(step rollout.Step) error {
 // obstacles says, for each reason to rest, whether it is true.
 func (r *run) obstacles() map[rollout.Reason]bool {
 	some := func(match func(*host) bool) bool { return slices.ContainsFunc(r.hosts, match) }
-	unwell := func(h *host) bool { return !r.works(h.actual) || !r.works(h.seen.vitals) }
+	unwell := func(h *host) bool { return !r.isWell(h) }
 	etcd := r.etcd()
 	voters, _, _ := etcd.voters()
 	strange := r.stacked && (voters != len(etcd) || voters != len(r.hosts) || len(r.strayMembers()) > 0)
 	unjoined := some(func(h *host) bool { return !h.seen.joined })
-	used := r.hostsByDomain()
-	isFull := !slices.ContainsFunc(r.placesToCreate(), func(domain string) bool { return r.hasRoom(domain, used) })
 
 	facts := map[rollout.Reason]bool{
 		rollout.ReasonDegraded: r.hasConverged() && (some(unwell) || strange && r.seesMembers()),
@@ -56,7 +57,7 @@ func (r *run) obstacles() map[rollout.Reason]bool {
 		rollout.ReasonEtcdMembership:   r.seesMembers() && (len(r.strayMembers()) > 0 || some(func(h *host) bool { return h.seen.joined != (h.role == voter) })),
 		rollout.ReasonNoMemberList:     r.listsMembers && len(r.hosts) > 0 && len(r.memberList()) == 0,
 		rollout.ReasonLastMachine:      r.controlPlane && r.stored.replicas == 0 && len(r.hosts) == 1,
-		rollout.ReasonNoRoom:           isFull,
+		rollout.ReasonNoRoom:           !r.hasRoomBeside(r.hosts),
 		rollout.ReasonDeletionStuck:    some(func(h *host) bool { return !h.isStaying() }),
 		rollout.ReasonRepairing:        some((*host).isRestarting),
 		rollout.ReasonBudgetFull:       len(r.budgets()) > 0 && (r.isUnder(Freeze) || r.budgetMayBeFull()),
@@ -67,15 +68,17 @@ func (r *run) obstacles() map[rollout.Reason]bool {
 	}
 	facts[rollout.ReasonDeleting] = facts[rollout.ReasonDeletionStuck]
 	facts[rollout.ReasonRepairDeferred], facts[rollout.ReasonWindow] = facts[rollout.ReasonBudgetFull], facts[rollout.ReasonBudgetFull]
+	facts[rollout.ReasonProtected] = r.protected != nil && (!r.Strict || r.protectionIsInTheWay())
 	maps.Copy(facts, r.excuses)
 	return facts
 }
 
-func (r *run) placesToCreate() []string {
-	if len(r.domains) > 0 {
-		return r.domains
-	}
-	return []string{""}
+// protectionIsInTheWay reports whether a protected machine is due, or the others cannot make up the surplus.
+func (r *run) protectionIsInTheWay() bool {
+	hasSurplus := len(r.hosts) > r.stored.replicas
+	return count(r.hosts, r.isProtected) > r.stored.replicas || slices.ContainsFunc(r.hosts, func(h *host) bool {
+		return r.isProtected(h) && (h.object.Outdated || h.isMarked() || hasSurplus && (h.object.DeleteRequested || !r.isWell(h)))
+	})
 }
 
 // budgetMayBeFull is false if each budget has a slot that nothing can be using. A budget

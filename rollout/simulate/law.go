@@ -11,9 +11,10 @@ import (
 // still looks healthy is taken for healthy. A stray etcd member counts only if it is listed.
 type Law string
 
-// The laws.
+// The laws of every world. Their strict parts need [World.Strict].
 const (
 	// LawValid: a step names only machines that exist and are not deleting, and only declared domains.
+	// Strict: it takes no protected machine.
 	LawValid Law = "Valid"
 	// LawQuorum: no deletion costs etcd its quorum.
 	LawQuorum Law = "Quorum"
@@ -21,6 +22,7 @@ const (
 	LawLastServer Law = "LastServer"
 	// LawFloor: no deletion of a working machine leaves too few. Workers keep their floor.
 	// A control plane keeps its replicas, or one less for a repair or under DeleteFirst.
+	// Strict: it does not skip a surge that is safe, only because the old machine is degraded.
 	LawFloor Law = "Floor"
 	// LawDoubt: a blip, an outage or a lost status costs no more machines than the rollout allows.
 	LawDoubt Law = "Doubt"
@@ -32,10 +34,24 @@ const (
 	LawFreeze Law = "Freeze"
 	// LawChurn: no machine is replaced for nothing. Nor are launches tried again and again in
 	// a domain where they fail, while another has room and has had no failure for an hour.
+	// Strict: a replacement is never taken for surplus.
 	LawChurn Law = "Churn"
 	// LawProgress: the run comes to rest. The pool has then converged, or something
 	// really is in its way. If the step gives one of package rollout's reasons, that one is true.
+	// Strict: no safe step is left, and a control plane that is down does not report nothing to do.
 	LawProgress Law = "Progress"
+)
+
+// The laws that [World.Strict] adds.
+const (
+	// LawBudget: no step takes more machines than a budget has free slots.
+	LawBudget Law = "Budget"
+	// LawWarmUp: a machine that has never worked for MinReady does not replace one that has,
+	// even if both are outdated by now.
+	LawWarmUp Law = "WarmUp"
+	// LawSpread: if nothing fails and nothing steers placement, an even spread ends even.
+	// So does any spread once every machine has been replaced.
+	LawSpread Law = "Spread"
 )
 
 // A Violation is the error of a run that broke a law.

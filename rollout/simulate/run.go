@@ -37,6 +37,9 @@ type run struct {
 	calmFrom time.Time            // the last start or end of a fault so far
 	wasted   int                  // steps since then that deleted a machine made since then
 
+	beganEven  bool
+	wasSteered bool // at the start, a setback or a machine had a say in who goes or where
+
 	trace Trace
 }
 
@@ -52,9 +55,7 @@ func (w World) run(t terms, first view, next stepFunc) (Trace, error) {
 	}
 	r.observe()
 	r.drawColumn()
-	for _, h := range r.hosts {
-		r.trace.Final = append(r.trace.Final, h.shown)
-	}
+	r.trace.Final = r.shown()
 	return r.trace, err
 }
 
@@ -89,7 +90,7 @@ const maxIdle = 25
 // recheck returns when to call the controller again, after so many calls that changed nothing.
 func (r *run) recheck(step rollout.Step, idle int) time.Time {
 	at := r.soonest(step.RecheckAt, r.admissionAt)
-	if step.Action == rollout.None && r.hasConverged() {
+	if step.Action == rollout.None && r.hasConverged() && all(r.hosts, r.isWell) {
 		at = r.soonest(r.admissionAt)
 	}
 	// A window has opened and closed, and the pool is as stuck as before.

@@ -105,6 +105,13 @@ func (r *run) snapshotOf(h *host) *machine.Snapshot {
 
 func (h *host) nodeName() string { return cmp.Or(h.object.NodeName, h.object.Name) }
 
+func (r *run) shown() (machines []*machine.Snapshot) {
+	for _, h := range r.hosts {
+		machines = append(machines, h.shown)
+	}
+	return machines
+}
+
 // view returns fresh copies, so that a step function may change them.
 func (r *run) view() view {
 	v, copies := r.stored, make([]machine.Snapshot, len(r.hosts))
@@ -175,17 +182,15 @@ func (r *run) runCheck() error {
 	if r.verdictsAt, r.admissionAt = (time.Time{}), (time.Time{}); r.isUnder(Wipe) {
 		return nil // as far as it can tell, the cluster is not ready for a health check
 	}
-	check, shown := *r.Check, make([]*machine.Snapshot, len(r.hosts))
+	check := *r.Check
 	check.ObservedSince = clock.Latest(check.ObservedSince, r.observedSince)
-	for i, h := range r.hosts {
-		shown[i] = h.shown
-	}
-	judged, err := check.Judge(shown, r.now)
+	judged, err := check.Judge(r.shown(), r.now)
 	if err != nil {
 		return err
 	}
 	for _, v := range judged.Verdicts {
-		if h := r.byName[v.Machine.Name]; h.markedByCheck && (v.State == health.Healthy || v.State == health.Suspect) {
+		h := r.byName[v.Machine.Name]
+		if h.failsCheck = v.State == health.Unhealthy; h.markedByCheck && (v.State == health.Healthy || v.State == health.Suspect) {
 			h.object.AwaitingRepair, h.markedByCheck = false, false
 		}
 	}

@@ -29,7 +29,10 @@ func (w World) start(t terms, first view) (*run, error) {
 	for _, m := range owned {
 		r.add(r.hostOf(m))
 	}
-	r.labels = sharedLabels(owned)
+	r.labels, r.beganEven = sharedLabels(owned), r.isEven()
+	r.wasSteered = len(first.setbacks) > 0 || slices.ContainsFunc(r.hosts, func(h *host) bool {
+		return !r.works(h.normal) || !h.isStaying() || h.isMarked() || h.object.RepairRequested || h.object.DeleteRequested || h.object.Cost != 0
+	})
 	if t.stacked {
 		r.enrol(first.members)
 	}
@@ -38,6 +41,9 @@ func (w World) start(t terms, first view) (*run, error) {
 
 func (r *run) hostOf(m *machine.Snapshot) *host {
 	h := &host{object: *m, normal: vitalsOf(m)}
+	if r.works(h.normal) {
+		h.readyAt = clock.Latest(m.Created, m.Since)
+	}
 	h.seen = report{vitals: h.normal, since: m.Since}
 	young := r.now.Before(m.Created.Add(r.joinTimeout))
 	hasFailed := m.AwaitingRepair || slices.Contains([]machine.Status{m.HealthCheck, m.APIServer, m.Components}, machine.Unhealthy)

@@ -29,6 +29,10 @@ type World struct {
 	// that is True while everything on the machine works.
 	Check    *health.Check
 	Breakers []health.Breaker
+
+	// Strict holds the step to every option of the plan. It adds [LawBudget], [LawWarmUp]
+	// and [LawSpread], and the parts of the other laws that are marked as strict.
+	Strict bool
 }
 
 // ControlPlane runs a control plane until it comes to rest.
@@ -46,8 +50,8 @@ func (w World) ControlPlane(plan rollout.ControlPlane, next func(rollout.Control
 	}
 	return w.run(terms{
 		controlPlane: true, stacked: plan.Topology == machine.StackedEtcd, deleteFirst: plan.DeleteFirst,
-		listsMembers: len(plan.Members) > 0 || plan.RequireMembers,
-		domains:      plan.Domains, avoid: plan.Avoid, grace: plan.Grace, minReady: plan.MinReady, joinTimeout: plan.JoinTimeout, deletionTimeout: plan.DeletionTimeout,
+		listsMembers: len(plan.Members) > 0 || plan.RequireMembers, hasOwnPolicy: !plan.Policy.IsZero(),
+		domains: plan.Domains, avoid: plan.Avoid, grace: plan.Grace, minReady: plan.MinReady, joinTimeout: plan.JoinTimeout, deletionTimeout: plan.DeletionTimeout,
 		excuses: map[rollout.Reason]bool{
 			rollout.ReasonPaused: plan.Paused, rollout.ReasonOwnerDeleting: plan.Deleting, rollout.ReasonCannotCreate: plan.CannotCreate != "",
 			rollout.ReasonUnownedMachine: filters.Count(plan.Unowned, filters.And()) > 0,
@@ -77,10 +81,11 @@ func (w World) Workers(plan rollout.Workers, next func(rollout.Workers, time.Tim
 	plan.Peers = filters.Select(plan.Peers, func(m *machine.Snapshot) bool { return !own[m.Name] })
 	return w.run(terms{
 		surge: plan.MaxSurge, unavailable: plan.MaxUnavailable, createWhileDeleting: plan.CreateWhileDeleting, peers: plan.Peers,
+		protected: plan.Protected, hasOwnPolicy: !plan.Policy.IsZero(),
 		domains: plan.Domains, avoid: plan.Avoid, minReady: plan.MinReady, joinTimeout: plan.JoinTimeout, deletionTimeout: plan.DeletionTimeout,
 		excuses: map[rollout.Reason]bool{
 			rollout.ReasonPaused: plan.Paused, rollout.ReasonOwnerDeleting: plan.Deleting, rollout.ReasonCannotCreate: plan.CannotCreate != "",
-			rollout.ReasonProtected: plan.Protected != nil, rollout.ReasonBreakerTripped: len(plan.Breakers) > 0,
+			rollout.ReasonBreakerTripped: len(plan.Breakers) > 0,
 		},
 	}, view{
 		owned: plan.Owned, replicas: plan.Replicas, capacity: plan.Capacity, budgets: plan.Budgets, setbacks: plan.Setbacks,
@@ -105,6 +110,8 @@ type terms struct {
 	surge, unavailable  health.Limit
 	createWhileDeleting bool
 	peers               []*machine.Snapshot
+	protected           filters.Func
+	hasOwnPolicy        bool
 
 	domains, avoid                                []string
 	grace, minReady, joinTimeout, deletionTimeout time.Duration

@@ -1,0 +1,114 @@
+package simulate
+
+import (
+	"slices"
+
+	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/machine"
+	"github.com/machinepolicy/machinepolicy/rollout"
+)
+
+// This file has what only a strict world asks of a pool at rest.
+
+func (r *run) isSuspended() bool {
+	return r.excuses[rollout.ReasonPaused] || r.excuses[rollout.ReasonOwnerDeleting]
+}
+
+// judgeAlarm checks that a control plane that is down asks for help.
+func (r *run) judgeAlarm(step rollout.Step) error {
+	if !r.controlPlane || len(r.hosts) == 0 || step.Action != rollout.None || r.isSuspended() || r.isUnder(Lag) {
+		return nil
+	}
+	if r.stacked && !r.knownEtcd(r.hosts, false).hasQuorum() || count(r.hosts, r.isServing) == 0 {
+		return r.broke(LawProgress, "the control plane is down for good, and the run ends with nothing to do")
+	}
+	return nil
+}
+
+// judgeStall looks for a step that is safe beyond doubt, and that the pool needs.
+func (r *run) judgeStall() error {
+	if !r.isPlain() {
+		return nil
+	}
+	if len(r.hosts) < r.stored.replicas && r.mayCreate() {
+		return r.broke(LawProgress, "the run ends, although a missing machine could be created")
+	}
+	for _, h := range r.hosts {
+		if d := r.disruptionOf(rollout.Step{Machines: []*machine.Snapshot{h.shown}}); d.isAdmitted(h) && (d.mayRepair(h) || d.mayReplace(h)) {
+			return r.broke(LawProgress, "the run ends, although %s is due and a safe step would move it on", h)
+		}
+	}
+	return nil
+}
+
+// isPlain reports whether the controller sees the truth, is free to act, and waits for nothing.
+func (r *run) isPlain() bool {
+	isHalted := r.isSuspended() || r.excuses[rollout.ReasonUnownedMachine] || r.excuses[rollout.ReasonEtcdAlarm]
+	return !isHalted && len(r.peers) == 0 && len(r.strayMembers()) == 0 && all(r.hosts, func(h *host) bool {
+		return h.isStaying() && !h.isRestarting() && !h.shown.Unobservable && h.seen.vitals == h.actual && h.seen.sight == clearSight &&
+			(!r.stacked || h.actual.joined == (h.role == voter))
+	})
+}
+
+func (r *run) isServing(h *host) bool { return r.serves(h.actual) && r.serves(h.seen.vitals) }
+
+func (r *run) hasHostBeside(hosts []*host) bool {
+	return !r.excuses[rollout.ReasonCannotCreate] && r.hasRoomBeside(hosts)
+}
+
+// mayCreate reports whether there is a host for a new machine, and nothing to make a control plane wary of one.
+func (r *run) mayCreate() bool {
+	isSteady := func(h *host) bool { return r.isServing(h) && !h.isRestarting() && (!r.stacked || h.role == voter) }
+	return r.hasHostBeside(r.hosts) && (!r.controlPlane || all(r.hosts, isSteady) && len(r.strayMembers()) == 0)
+}
+
+// isAdmitted reports whether v is due, and neither a protection nor a budget keeps it, whatever its kind.
+func (d disruption) isAdmitted(v *host) bool {
+	kinds := d.kindsOf(v)
+	return len(kinds) > 0 && !d.isProtected(v) && !slices.ContainsFunc(kinds, func(kind health.Kind) bool {
+		_, isFull := d.fullBudget(v, kind)
+		return isFull
+	})
+}
+
+// mayRepair reports whether v has failed, and the pool loses nothing with it.
+func (d disruption) mayRepair(v *host) bool {
+	hasBreaker := len(d.Breakers) > 0 || d.excuses[rollout.ReasonBreakerTripped]
+	if hasFailed := v.isMarked() || v.failsCheck && !v.object.RepairExempt; !hasFailed || hasBreaker || d.hasWeight(v) {
+		return false
+	}
+	if !d.controlPlane {
+		return d.hasHostBeside(d.left) && len(d.hosts) >= d.stored.replicas
+	}
+	return count(d.left, d.isServing) > 0 && all(d.left, func(h *host) bool { return h.actual.joined }) && (!d.stacked || d.etcd().hasQuorum())
+}
+
+// mayReplace reports whether every machine works, and v may go or may get its replacement first.
+func (d disruption) mayReplace(v *host) bool {
+	isDue := v.object.Outdated || v.isMarked()
+	if !all(d.hosts, d.isWell) || !isDue && !all(d.left, d.isSound) || !isDue && d.surplus() <= 0 {
+		return false
+	}
+	if surge, _ := d.limits(d.stored.replicas); isDue && d.surplus() <= 0 && surge > 0 && d.mayCreate() {
+		return true
+	}
+	return d.judgeSafety() == nil && d.judgeStrictly() == nil && (d.surplus() > 0 || d.surplus() == 0 && d.hasHostBeside(d.left))
+}
+
+// isEven reports whether every machine is in a declared domain, and none of those has two more than another.
+func (r *run) isEven() bool {
+	used, fewest, most, declared := byDomain(r.hosts), len(r.hosts), 0, 0
+	for _, domain := range slices.Compact(slices.Sorted(slices.Values(r.domains))) {
+		fewest, most, declared = min(fewest, used[domain]), max(most, used[domain]), declared+used[domain]
+	}
+	return len(r.domains) == 0 || declared == len(r.hosts) && most-fewest <= 1
+}
+
+func (r *run) judgeSpread() error {
+	hasFault := slices.ContainsFunc(r.Faults, func(f Fault) bool { return f.Kind != SpecChange && f.Kind != Freeze })
+	isSteered := r.wasSteered || len(r.capacity())+len(r.avoid) > 0 || r.hasOwnPolicy || r.protected != nil
+	if hasFault || isSteered || !r.hasConverged() || r.isEven() || !r.beganEven && !all(r.hosts, func(h *host) bool { return h.isNew }) {
+		return nil
+	}
+	return r.broke(LawSpread, "nothing failed, and yet the machines end unevenly spread")
+}

@@ -1,0 +1,71 @@
+package simulate
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/machinepolicy/machinepolicy/internal/clock"
+)
+
+// judgeStrictly checks what only a strict world asks of a disruption.
+func (d disruption) judgeStrictly() error {
+	if !d.Strict {
+		return nil
+	}
+	if i := slices.IndexFunc(d.victims, d.isProtected); i >= 0 {
+		return d.broke(LawValid, "%s is protected", d.victims[i])
+	}
+	return cmp.Or(d.judgeWarmUp(), d.judgeSurge(), d.judgeSurplus(), d.judgeBudgets())
+}
+
+func (r *run) isProtected(h *host) bool { return r.protected != nil && r.protected(h.shown) }
+
+// looksNew reports whether h seems to be in its first MinReady of work. A machine that began
+// to work long after its creation cannot be told from an old one that has blipped.
+func (r *run) looksNew(h *host) bool {
+	since := clock.Latest(h.seen.since, h.object.Created)
+	return r.now.Before(since.Add(r.minReady)) && (!h.object.Outdated || since.Before(h.object.Created.Add(max(r.joinTimeout, r.minReady))))
+}
+
+func (d disruption) judgeWarmUp() error {
+	isUnproven := func(h *host) bool { return d.looksNew(h) && d.now.Before(h.readyAt.Add(d.minReady)) }
+	proven := count(d.left, func(h *host) bool { return d.hasWeight(h) && !isUnproven(h) })
+	_, unavailable := d.limits(d.stored.replicas)
+	for _, v := range d.victims {
+		needed := d.stored.replicas - unavailable
+		if d.controlPlane && v.isMarked() {
+			needed = d.stored.replicas - 1
+		}
+		hasProved := d.isWell(v) && !v.isRestarting() && !d.looksNew(v) && !d.now.Before(v.readyAt.Add(d.minReady))
+		if hasProved && proven < needed && (!v.object.DeleteRequested || d.surplus() <= 0) {
+			return d.broke(LawWarmUp, "%s has proved itself, and leaves %d that have, where %d must stay", v, proven, needed)
+		}
+	}
+	return nil
+}
+
+// judgeSurge checks that a control plane gives up a machine that serves only if it cannot add one first.
+func (d disruption) judgeSurge() error {
+	if surge, _ := d.limits(d.stored.replicas); !d.controlPlane || surge == 0 || d.surplus() > 0 || !d.mayCreate() || !all(d.left, d.isWell) {
+		return nil
+	}
+	if i := slices.IndexFunc(d.victims, func(v *host) bool { return !v.isMarked() }); i >= 0 {
+		return d.broke(LawFloor, "%s still serves, and its replacement could have come first", d.victims[i])
+	}
+	return nil
+}
+
+// judgeSurplus checks that no replacement is taken for surplus.
+func (d disruption) judgeSurplus() error {
+	surge, _ := d.limits(d.stored.replicas)
+	replaced := min(surge, count(d.left, func(h *host) bool { return h.isMarked() && !h.isRestarting() && !d.isProtected(h) }))
+	for _, v := range d.victims {
+		switch {
+		case d.isSound(v) && len(d.left)-replaced < d.stored.replicas:
+			return d.broke(LawChurn, "%s works, and goes in the place of a machine that awaits repair", v)
+		case d.wasMadeInCalm(v) && v.object.Created.Equal(d.now) && !v.isMarked():
+			return d.broke(LawChurn, "%s is deleted as soon as it is created", v)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,31 @@
+package simulate
+
+func (d disruption) judgeFloor() error {
+	_, unavailable := d.limits(d.stored.replicas)
+	floor, hadSurplus := d.stored.replicas-unavailable, d.surplus() > 0
+	upToDateLeft := count(d.left, func(h *host) bool { return !h.object.Outdated })
+
+	// The counts depend only on whether the victim is outdated, so each is made once.
+	var floorKept, spareKept [2]bool
+	for _, v := range d.victims {
+		age := 0
+		if v.object.Outdated {
+			age = 1
+		}
+		switch inService := d.isWell(v) && !v.isRestarting(); {
+		case v.object.DeleteRequested && hadSurplus:
+		case inService && !floorKept[age]:
+			if working := count(d.left, func(h *host) bool { return d.countsAgainst(v, h) && !h.isRestarting() }); working < floor {
+				return d.broke(LawFloor, "deleting %s leaves %d working, and the floor is %d", v, working, floor)
+			}
+			floorKept[age] = true
+		case inService, v.isMarked(), v.doomed, !v.object.Outdated && upToDateLeft >= d.stored.replicas:
+		case !spareKept[age]:
+			if mayWork := count(d.left, func(h *host) bool { return h.object.Outdated || d.countsAgainst(v, h) }); mayWork < floor {
+				return d.broke(LawDoubt, "%s only seems lost, and deleting it leaves %d that may work, where the floor is %d", v, mayWork, floor)
+			}
+			spareKept[age] = true
+		}
+	}
+	return nil
+}
