@@ -180,7 +180,7 @@ func (r *run) boot(h *host) {
 		return
 	}
 	if r.stacked && h.role == noMember {
-		if !h.isNew && len(r.strays) > 0 {
+		if !h.isNew() && len(r.strays) > 0 {
 			r.strays = r.strays[1:] // it was listed already, before it had a node to be matched by
 		} else if e := r.etcd(); len(e) > 0 && e.addLearner() != nil {
 			return

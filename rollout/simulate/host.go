@@ -14,12 +14,12 @@ type host struct {
 	normal  vitals // when no fault is on it
 	actual  vitals
 	role    role
+	madeAt  time.Time // zero unless it was made in this run; a wipe does not change it
 	readyAt time.Time // when it began to work; zero if it never did
 
 	// Zero if they are not coming.
 	bootsAt, restartEnds, drainEnds time.Time
 
-	isNew         bool // it was made in this run
 	markedByCheck bool
 	failsCheck    bool // whether or not a budget lets it be marked
 	doomed        bool // it has failed, and will not recover
@@ -80,6 +80,8 @@ func (t terms) pullsWeight(h *host, v vitals) bool {
 	}
 	return t.works(v)
 }
+
+func (h *host) isNew() bool { return !h.madeAt.IsZero() }
 
 func (h *host) isStaying() bool { return !h.object.Deleting }
 

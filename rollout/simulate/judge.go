@@ -133,7 +133,7 @@ func (d disruption) judgeWaste() error {
 }
 
 // wasMadeInCalm reports whether no fault has begun or ended since h was created.
-func (r *run) wasMadeInCalm(h *host) bool { return h.isNew && !h.object.Created.Before(r.calmFrom) }
+func (r *run) wasMadeInCalm(h *host) bool { return h.isNew() && !h.madeAt.Before(r.calmFrom) }
 
 func (h *host) String() string { return phrase.Name(h.object.Name) }
 

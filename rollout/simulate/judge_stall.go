@@ -107,7 +107,7 @@ func (r *run) isEven() bool {
 func (r *run) judgeSpread() error {
 	hasFault := slices.ContainsFunc(r.Faults, func(f Fault) bool { return f.Kind != SpecChange && f.Kind != Freeze })
 	isSteered := r.wasSteered || len(r.capacity())+len(r.avoid) > 0 || r.hasOwnPolicy || r.protected != nil
-	if hasFault || isSteered || !r.hasConverged() || r.isEven() || !r.beganEven && !all(r.hosts, func(h *host) bool { return h.isNew }) {
+	if hasFault || isSteered || !r.hasConverged() || r.isEven() || !r.beganEven && !all(r.hosts, (*host).isNew) {
 		return nil
 	}
 	return r.broke(LawSpread, "nothing failed, and yet the machines end unevenly spread")

@@ -63,7 +63,7 @@ func (d disruption) judgeSurplus() error {
 		switch {
 		case d.isSound(v) && len(d.left)-replaced < d.stored.replicas:
 			return d.broke(LawChurn, "%s works, and goes in the place of a machine that awaits repair", v)
-		case d.wasMadeInCalm(v) && v.object.Created.Equal(d.now) && !v.isMarked():
+		case v.madeAt.Equal(d.now) && !v.isMarked():
 			return d.broke(LawChurn, "%s is deleted as soon as it is created", v)
 		}
 	}

@@ -34,7 +34,8 @@ func scripted[P interface {
 			}
 			return step, nil
 		}
-		return rollout.Step{Action: rollout.Blocked, Reason: rollout.Reason(strings.Join(words[1:], ""))}, nil
+		action := map[string]rollout.Action{"none": rollout.None, "blocked": rollout.Blocked}[words[0]]
+		return rollout.Step{Action: action, Reason: rollout.Reason(strings.Join(words[1:], ""))}, nil
 	}
 }
 

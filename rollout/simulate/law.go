@@ -70,5 +70,8 @@ func (v *Violation) Error() string {
 }
 
 func (r *run) broke(law Law, format string, args ...any) error {
+	if r.joinTimeout < r.BootTime {
+		format += fmt.Sprintf("; the plan's JoinTimeout of %s ends before a boot, which takes %s", short(r.joinTimeout), short(r.BootTime))
+	}
 	return &Violation{Law: law, At: r.elapsed(), detail: fmt.Sprintf(format, args...)}
 }

@@ -145,7 +145,7 @@ func (r *run) carryOut(step rollout.Step) {
 		h.object.Deleting, h.object.DeletingSince, h.drainEnds = true, r.now, r.now.Add(r.DrainTime)
 	}
 	for _, domain := range step.Domains {
-		h := &host{isNew: true, spec: r.spec, bootsAt: r.now.Add(r.BootTime)}
+		h := &host{madeAt: r.now, spec: r.spec, bootsAt: r.now.Add(r.BootTime)}
 		h.object = machine.Snapshot{Name: r.newName(), FailureDomain: domain, Created: r.now, Labels: r.labels}
 		if r.add(h); !r.stored.lastAttempt.At.IsZero() {
 			r.stored.history[h.object.Name] = r.stored.lastAttempt

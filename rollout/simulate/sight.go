@@ -194,6 +194,10 @@ func (r *run) runCheck() error {
 			h.object.AwaitingRepair, h.markedByCheck = false, false
 		}
 	}
+	r.observe() // a mark that was just cleared keeps no slot
+	for i, v := range judged.Verdicts {
+		judged.Verdicts[i].Machine = r.byName[v.Machine.Name].shown
+	}
 	admission, err := health.Repairs{Budgets: r.budgets(), Breakers: r.Breakers, Peers: r.peers, Domains: r.domains, Now: r.now}.Admit(judged.Verdicts)
 	for _, m := range admission.Started {
 		h := r.byName[m.Name]
