@@ -5,7 +5,8 @@
 //	}
 //
 // Your function gets a plan and the time, and returns a step. The plan is what your controller
-// would see, so convert it to your own types, and convert your decision back.
+// would see, so convert it to your own types, and convert your decision back. The laws take
+// their limits from that plan, so pass your own settings in [Like].
 //
 // The step needs its Action, its Domains or Machines, its Setbacks, and its RecheckAt if it
 // has one. The machines need only their names.
@@ -17,7 +18,7 @@
 // If a [simulate.Law] is broken, the suite shrinks the scenario, and prints the law and a timeline.
 //
 //   - Suites: [CheckControlPlane], [CheckWorkers]
-//   - Options: [Without], [WithoutHealthCheck], [Vary]
+//   - Options: [Like], [Vary], [Strict], [Without], [WithoutHealthCheck]
 //
 // No option switches a law off. Inputs come from [pgregory.net/rapid], with 20 scenarios to
 // a check: -rapid.checks sets how many checks, and -rapid.seed repeats a run.

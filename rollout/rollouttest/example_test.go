@@ -9,7 +9,6 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/internal/failure"
-	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/rollout/rollouttest"
 	"github.com/machinepolicy/machinepolicy/rollout/simulate"
@@ -30,19 +29,16 @@ func ExampleCheckControlPlane() {
 	// Output: failures: 0
 }
 
-// A controller with stacked etcd, a surge, no member list, and no capacities, freezes or warm-up.
-func ExampleCheckControlPlane_plain() {
+// A controller with stacked etcd, a surge, no member list, and no capacities or freezes.
+func ExampleLike() {
 	inTest(func(t testing.TB) {
+		ours := rollout.ControlPlane{MinReady: 10 * time.Minute, JoinTimeout: 3 * time.Minute}
 		step := func(seen rollout.ControlPlane, now time.Time) (rollout.Step, error) {
-			return rollout.ControlPlane{
-				Owned: seen.Owned, Replicas: seen.Replicas, Domains: seen.Domains, Setbacks: seen.Setbacks,
-			}.Next(now)
+			plan := ours
+			plan.Owned, plan.Replicas, plan.Domains, plan.Setbacks = seen.Owned, seen.Replicas, seen.Domains, seen.Setbacks
+			return plan.Next(now)
 		}
-		ourSettings := rollouttest.Vary(func(_ *rapid.T, plan *rollout.ControlPlane) {
-			plan.Topology, plan.DeleteFirst, plan.Members = machine.StackedEtcd, false, nil
-		})
-		notOurs := rollouttest.Without(simulate.SpecCrashes, simulate.NoSpareHost, simulate.Freeze)
-		rollouttest.CheckControlPlane(t, step, ourSettings, notOurs)
+		rollouttest.CheckControlPlane(t, step, rollouttest.Like(ours))
 	})
 	// Output: failures: 0
 }

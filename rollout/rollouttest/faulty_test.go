@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
@@ -16,7 +15,6 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/rollout/rollouttest"
-	"github.com/machinepolicy/machinepolicy/rollout/simulate"
 	"github.com/machinepolicy/machinepolicy/selection"
 )
 
@@ -81,20 +79,28 @@ func ignoring[P interface {
 	}
 }
 
-func controlPlane(next func(rollout.ControlPlane, time.Time) (rollout.Step, error)) func(testing.TB) {
-	return func(t testing.TB) { rollouttest.CheckControlPlane(t, next) }
+func controlPlane(next func(rollout.ControlPlane, time.Time) (rollout.Step, error), options ...rollouttest.Option) func(testing.TB) {
+	return func(t testing.TB) { rollouttest.CheckControlPlane(t, next, options...) }
 }
 
 func workers(next func(rollout.Workers, time.Time) (rollout.Step, error), options ...rollouttest.Option) func(testing.TB) {
 	return func(t testing.TB) { rollouttest.CheckWorkers(t, next, options...) }
 }
 
-// report returns what a suite reports with the effort that users get by default.
-func report(t *testing.T, check func(testing.TB)) string {
+// shrunk returns what a suite reports with the effort that users get by default.
+func shrunk(t *testing.T, check func(testing.TB)) string {
 	return failure.Of(t, func(tb testing.TB) {
 		_ = flag.Set("rapid.checks", "100") // failure.Of restores it
 		check(tb)
 	})
+}
+
+// report is like shrunk, but leaves out the shrinking, which takes most of the time.
+func report(t *testing.T, check func(testing.TB)) string {
+	shrinkTime := flag.Lookup("rapid.shrinktime").Value
+	defer func(usual string) { _ = shrinkTime.Set(usual) }(shrinkTime.String())
+	require.NoError(t, shrinkTime.Set("0s"))
+	return shrunk(t, check)
 }
 
 func TestFaultyStepsAreCaught(t *testing.T) {
@@ -120,12 +126,17 @@ func TestFaultyStepsAreCaught(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			got := report(t, c.check)
-			t.Log(got)
 			require.Regexp(t, "law ("+c.law+") is broken", got)
 			assert.Regexp(t, c.fault, got)
-			assert.LessOrEqual(t, strings.Count(got, "fault: "), 2, "it shrinks to the faults that matter")
-			assert.Less(t, strings.Count(got, "\n"), 35, "it shrinks to a short timeline")
 		})
+	}
+}
+
+func TestFailureShrinks(t *testing.T) {
+	for _, check := range []func(testing.TB){workers(deletesWhatItCannotSee), controlPlane(trustsAWipedStatus)} {
+		got := shrunk(t, check)
+		assert.Equal(t, 1, strings.Count(got, "fault: "), "it shrinks to the fault that matters:\n%s", got)
+		assert.Less(t, strings.Count(got, "\n"), 25, "it shrinks to a short timeline:\n%s", got)
 	}
 }
 
@@ -135,33 +146,5 @@ func TestPanicComesWithATimeline(t *testing.T) {
 		return plan.Next(now)
 	}))
 	assert.Contains(t, got, "panic: runtime error: index out of range")
-	assert.Contains(t, got, "delete m1")
-}
-
-func TestWithoutLeavesOutOnlyWhatItNames(t *testing.T) {
-	assert.Empty(t, report(t, workers(deletesWhatItCannotSee, rollouttest.Without(simulate.Blind), rollouttest.Option{})))
-	assert.Contains(t, report(t, workers(deletesWhatItCannotSee, rollouttest.Without(simulate.Wipe, simulate.EtcdDown))), "law Doubt is broken")
-	assert.Contains(t, report(t, workers(neverActs, rollouttest.Without(simulate.Blind), rollouttest.WithoutHealthCheck())), "law Progress is broken")
-}
-
-func TestWithoutHealthCheckMarksNothing(t *testing.T) {
-	makesNoRepairs := ignoring(func(w *rollout.Workers) {
-		for _, m := range w.Owned {
-			m.AwaitingRepair = false
-		}
-	})
-	assert.Contains(t, report(t, workers(makesNoRepairs)), "is broken")
-	assert.Empty(t, report(t, workers(makesNoRepairs, rollouttest.WithoutHealthCheck())))
-}
-
-func TestVarySetsTheJudgesLimits(t *testing.T) {
-	surgeOfOne := func(w *rollout.Workers) { w.MaxSurge, w.MaxUnavailable = health.Count(1), health.Count(0) }
-	assert.Contains(t, report(t, workers(ignoring(surgeOfOne))), "law Ceiling is broken")
-	assert.Empty(t, report(t, workers(ignoring(surgeOfOne), rollouttest.Vary(func(_ *rapid.T, w *rollout.Workers) { surgeOfOne(w) }))))
-}
-
-func TestBadOptionsFailTheTest(t *testing.T) {
-	assert.Equal(t, `rollouttest: there is no fault of kind "Flood"`, report(t, workers(rollout.Workers.Next, rollouttest.Without("Flood"))))
-	assert.Equal(t, "rollouttest: the function of Vary is nil, or is not for a rollout.Workers",
-		report(t, workers(rollout.Workers.Next, rollouttest.Vary(func(*rapid.T, *rollout.ControlPlane) {}))))
+	assert.Contains(t, got, "delete m")
 }

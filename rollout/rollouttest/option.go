@@ -1,6 +1,7 @@
 package rollouttest
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -14,6 +15,8 @@ import (
 type Option struct {
 	without       []simulate.FaultKind
 	noHealthCheck bool
+	strict        bool
+	like          any // one of the two plans
 	vary          any // a func(*rapid.T, *P) for one of the two plans
 }
 
@@ -24,17 +27,34 @@ func Without(kinds ...simulate.FaultKind) Option { return Option{without: slices
 // WithoutHealthCheck never marks a machine for repair. Use it if your controller makes no repairs.
 func WithoutHealthCheck() Option { return Option{noHealthCheck: true} }
 
+// Strict is for a step that obeys every field of the plan. It draws budgets of every kind,
+// protection, delete marks, capacities and MinReady together, and two more faults in a row,
+// such as two changes of the spec. It also checks the laws of [simulate.World.Strict].
+func Strict() Option { return Option{strict: true} }
+
+// Like gives each plan that a suite draws the settings of your own. Only the machines, the
+// replicas and the records are still drawn, and the domains if your plan has none. The faults
+// that change a setting, [simulate.NoSpareHost] and [simulate.Freeze], are left out.
+//
+// A control plane fails the test if it has no MinReady. A spec whose machines
+// crash soon after they join could replace every machine that works.
+func Like[P rollout.ControlPlane | rollout.Workers](plan P) Option {
+	return Option{like: plan, without: []simulate.FaultKind{simulate.NoSpareHost, simulate.Freeze}}
+}
+
 // Vary calls f on each plan that a suite draws. The judge reads its limits from the plan,
-// so use Vary if your controller has settings of its own, such as a surge that is always one.
+// so use Vary or [Like] if your controller has settings of its own, such as a surge that is always one.
 // It may draw from t. It should leave the machines' names and domains alone.
 func Vary[P rollout.ControlPlane | rollout.Workers](f func(t *rapid.T, plan *P)) Option {
 	return Option{vary: f}
 }
 
 type settings[P any] struct {
-	kinds       []simulate.FaultKind
-	healthCheck bool
-	variations  []func(*rapid.T, *P)
+	kinds               []simulate.FaultKind
+	healthCheck, strict bool
+	like                P
+	hasLike             bool
+	variations          []func(*rapid.T, *P)
 }
 
 func settingsOf[P any](kinds []simulate.FaultKind, options []Option) (settings[P], error) {
@@ -46,7 +66,15 @@ func settingsOf[P any](kinds []simulate.FaultKind, options []Option) (settings[P
 			}
 			s.kinds = slices.DeleteFunc(s.kinds, func(k simulate.FaultKind) bool { return k == kind })
 		}
-		s.healthCheck = s.healthCheck && !o.noHealthCheck
+		s.healthCheck, s.strict = s.healthCheck && !o.noHealthCheck, s.strict || o.strict
+		if plan, fits := o.like.(P); fits {
+			s.like, s.hasLike = plan, true
+		} else if o.like != nil {
+			return s, fmt.Errorf("the plan of Like is not a %T", *new(P))
+		}
+		if c, isControlPlane := o.like.(rollout.ControlPlane); isControlPlane && c.MinReady == 0 {
+			return s, errors.New("the plan of Like has no MinReady, so a spec whose machines crash soon after they join could replace every machine that works")
+		}
 		if f, fits := o.vary.(func(*rapid.T, *P)); fits && f != nil {
 			s.variations = append(s.variations, f)
 		} else if o.vary != nil {

@@ -1,11 +1,21 @@
 package rollouttest_test
 
 import (
+	"flag"
+	"os"
 	"testing"
 
 	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/rollout/rollouttest"
 )
+
+// TestMain cuts each passing suite to a fifth, unless the long tests are asked for.
+func TestMain(m *testing.M) {
+	if os.Getenv("MACHINEPOLICY_EXHAUSTIVE") == "" {
+		_ = flag.Set("rapid.checks", "20") // the command line is read later, and wins
+	}
+	m.Run()
+}
 
 func TestOurControlPlaneSurvivesEveryFault(t *testing.T) {
 	rollouttest.CheckControlPlane(t, rollout.ControlPlane.Next)

@@ -17,7 +17,7 @@ import (
 // DeleteFirst, failure domains and a health check. Up to four faults strike each.
 func CheckControlPlane(t testing.TB, next func(rollout.ControlPlane, time.Time) (rollout.Step, error), options ...Option) {
 	t.Helper()
-	suite[rollout.ControlPlane]{controlPlaneFaults, drawControlPlane, describeControlPlane, simulate.World.ControlPlane}.check(t, next, options)
+	suite[rollout.ControlPlane]{controlPlaneFaults, drawControlPlane, fieldsOfControlPlane, describeControlPlane, simulate.World.ControlPlane}.check(t, next, options)
 }
 
 // CheckWorkers tests a function that decides the next step of a pool of workers.
@@ -26,17 +26,18 @@ func CheckControlPlane(t testing.TB, next func(rollout.ControlPlane, time.Time) 
 // failure domains, a health check and a budget for repairs. Up to four faults strike each.
 func CheckWorkers(t testing.TB, next func(rollout.Workers, time.Time) (rollout.Step, error), options ...Option) {
 	t.Helper()
-	suite[rollout.Workers]{workerFaults, drawWorkers, describeWorkers, simulate.World.Workers}.check(t, next, options)
+	suite[rollout.Workers]{workerFaults, drawWorkers, fieldsOfWorkers, describeWorkers, simulate.World.Workers}.check(t, next, options)
 }
 
 // scenariosPerCheck makes rapid's default of 100 checks enough to find the rarer faults.
 const scenariosPerCheck = 20
 
 type suite[P any] struct {
-	kinds    []simulate.FaultKind
-	draw     func(*rapid.T, settings[P]) (simulate.World, P)
-	describe func(P) string
-	run      func(simulate.World, P, func(P, time.Time) (rollout.Step, error)) (simulate.Trace, error)
+	kinds       []simulate.FaultKind
+	draw        func(*rapid.T, settings[P]) (simulate.World, P)
+	fieldsOf    func(*P) fields
+	describeOwn func(P) (always string, extras map[string]bool)
+	run         func(simulate.World, P, func(P, time.Time) (rollout.Step, error)) (simulate.Trace, error)
 }
 
 type scenario[P any] struct {
@@ -53,20 +54,25 @@ func (s suite[P]) check(t testing.TB, next func(P, time.Time) (rollout.Step, err
 	if err != nil {
 		t.Fatalf("rollouttest: %v", err)
 	}
-	scenarios := rapid.Custom(func(t *rapid.T) scenario[P] {
-		world, plan := s.draw(t, settings)
-		for _, vary := range settings.variations {
-			vary(t, &plan)
-		}
-		return scenario[P]{world, plan}
-	})
+	scenarios := s.scenarios(settings)
 	rapid.Check(t, func(t *rapid.T) {
 		for range scenariosPerCheck {
 			scenario := scenarios.Draw(t, "faults")
 			if trace, err := s.run(scenario.world, scenario.plan, guarded(next)); err != nil {
-				t.Fatalf("%v\n\n%s\n\n%v", err, s.describe(scenario.plan), trace)
+				t.Fatalf("%v\n\n%s\n\n%v", err, s.describe(scenario.world, scenario.plan), trace)
 			}
 		}
+	})
+}
+
+func (s suite[P]) scenarios(settings settings[P]) *rapid.Generator[scenario[P]] {
+	return rapid.Custom(func(t *rapid.T) scenario[P] {
+		world, plan := s.draw(t, settings)
+		for _, vary := range settings.variations {
+			vary(t, &plan)
+		}
+		s.fieldsOf(&plan).fit(&world)
+		return scenario[P]{world, plan}
 	})
 }
 

@@ -1,0 +1,45 @@
+package rollouttest
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/machine"
+	"github.com/machinepolicy/machinepolicy/rollout"
+	"github.com/machinepolicy/machinepolicy/rollout/simulate"
+)
+
+// fields is what both kinds of plan have. A suite draws those that are pointers.
+type fields struct {
+	owned    *[]*machine.Snapshot
+	domains  *[]string
+	capacity *map[string]int
+	budgets  *[]health.Budget
+	minReady *time.Duration
+
+	avoid       []string
+	joinTimeout time.Duration
+}
+
+func fieldsOfControlPlane(c *rollout.ControlPlane) fields {
+	return fields{&c.Owned, &c.Domains, &c.Capacity, &c.Budgets, &c.MinReady, c.Avoid, c.JoinTimeout}
+}
+
+func fieldsOfWorkers(w *rollout.Workers) fields {
+	return fields{&w.Owned, &w.Domains, &w.Capacity, &w.Budgets, &w.MinReady, w.Avoid, w.JoinTimeout}
+}
+
+// fit makes the world one that the plan's settings were meant for.
+func (f fields) fit(world *simulate.World) {
+	timeToJoin := cmp.Or(f.joinTimeout, health.DefaultJoinTimeout)
+	if timeToJoin <= bootTime {
+		world.BootTime = (timeToJoin + 1) / 2 // rounded up, since zero means the default
+	}
+	for i, fault := range world.Faults {
+		// After that time, a single wiped machine cannot be told from a first one that failed.
+		if fault.Kind == simulate.Wipe {
+			world.Faults[i].For = min(fault.For, timeToJoin, startupTimeout)
+		}
+	}
+}
