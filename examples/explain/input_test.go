@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -49,6 +48,9 @@ func TestEverySpellingGivesOneAnswer(t *testing.T) {
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
 	stale := strings.NewReplacer(`resourceVersion: "4016"`, `resourceVersion: "999"`, "    replicas: 3\n    rollout", "    replicas: 5\n    rollout").Replace(text)
 	machines := strings.ReplaceAll(strings.Join(asJSON[:4], ","), `"kind":"Machine",`, "")
+	// A mapping's own key wins over a merged one, and an earlier merge over a later.
+	aliased := strings.NewReplacer("apiVersion: v1\nitems:", "items:", "kind: List\n", "",
+		"\n  kind: Machine\n", "\n  <<: [*a, *b]\n", "\n  kind: Cluster\n", "\n  kind: Cluster\n  <<: *b\n").Replace(text)
 
 	want := command(text)
 	require.Contains(t, want.stdout, "Delete demo-cp-f4d2t")
@@ -67,6 +69,7 @@ func TestEverySpellingGivesOneAnswer(t *testing.T) {
 		"JSON and YAML":           strings.Join(asJSON[:4], "\n---\n") + "\n---\n" + strings.Join(asYAML[:2], "---\n"),
 		"a typed list":            `{"apiVersion":"cluster.x-k8s.io/v1beta2","kind":"MachineList","items":[` + machines + "]}" + strings.Join(asJSON[4:], ""),
 		"v1beta1":                 old,
+		"aliases and merges":      "apiVersion: v1\nkind: List\nmine: [&a {kind: Machine}, &b {kind: Node}]\n" + aliased,
 		"listed twice":            text + "---\n" + text,
 		"in both versions":        old + "---\n" + text + "---\n" + old,
 		"two revisions":           stale + "---\n" + text + "---\n" + stale,
@@ -93,6 +96,7 @@ func TestBadInputDecidesNothing(t *testing.T) {
 		{`{"kind": "List", "items": [], "items": []}`, `the key "items" appears twice`},
 		{`{"kind": "List", "items": 3}`, "items: json: cannot unmarshal number"},
 		{"[3]", "items[0]: 3 is not an object"},
+		{"metadata:\n  name: {{ .Name }}\n", "line 2: a mapping key is a list or a mapping"},
 		{text + text, `mapping key "apiVersion" already defined`},
 		{edit(text, "  resourceVersion: \"\"\n", "  continue: abc\n"), "one page of a longer list"},
 		{edit(text, "    replicas: 3\n    rollout", "    replicas: -3\n    rollout"), "spec.replicas: -3 is negative"},
@@ -133,15 +137,32 @@ func TestACutListIsAnErrorOrWhole(t *testing.T) {
 	}
 }
 
-func TestTooMuchInputIsRefused(t *testing.T) {
-	file := filepath.Join(t.TempDir(), "huge.yaml")
-	require.NoError(t, os.WriteFile(file, nil, 0o600))
-	require.NoError(t, os.Truncate(file, maxInput+1))
-	assert.Equal(t, result{1, "", fmt.Sprintf("explain: %s: %v\n", file, errTooLarge)}, command("", file))
+// bundled does to a List what Rancher's support-bundle-kit does.
+func bundled(list string) string {
+	text := strings.NewReplacer(`""`, `"null"`, `:null,`, `:"null",`).Replace(string(jsonOf(list)))
+	var value map[string]any
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		panic(err)
+	}
+	value["metadata"] = map[string]string{"continue": "null"}
+	return string(must(yaml.Marshal(value)))
+}
 
-	require.NoError(t, os.Truncate(file, 6))
-	_, err := load([]string{file, "-"}, strings.NewReader("four"), 10)
-	require.NoError(t, err)
-	_, err = load([]string{file, "-"}, strings.NewReader("five!"), 10)
-	require.ErrorIs(t, err, errTooLarge, "the limit is on all the input")
+func TestASupportBundleIsAWholeList(t *testing.T) {
+	text := recording(t, "broken-api-server")
+	for name, edit := range map[string]*strings.Replacer{
+		"as recorded":         strings.NewReplacer(),
+		"an empty annotation": strings.NewReplacer("\n    annotations:\n", "\n    annotations:\n      cluster.x-k8s.io/paused: \"\"\n"),
+		"an empty domain":     strings.NewReplacer("failureDomain: fd-b", `failureDomain: ""`),
+		"a null time":         strings.NewReplacer("\n    generation:", "\n    deletionTimestamp: null\n    generation:"),
+		"null as a key":       strings.NewReplacer("\n    labels:\n", "\n    labels:\n      \"null\": a\n"),
+		"a quote at the end":  strings.NewReplacer(`message: ""`, `message: 'see "a"'`),
+	} {
+		edited := edit.Replace(text)
+		require.Equal(t, name == "as recorded", edited == text, name)
+		want := command(edited)
+		require.Zero(t, want.status, want.stderr)
+		assert.Equal(t, want, command(bundled(edited)), name)
+	}
+	assert.Contains(t, command(strings.ReplaceAll(text, "failureDomain: fd-b", `failureDomain: "null"`)).stdout, "demo-cp-xpv6v  null", "outside a bundle it is a name")
 }

@@ -72,7 +72,7 @@ func (inv inventory) readDocument(file string, d document, implied typeMeta, dep
 	}
 	switch isList := strings.HasSuffix(h.Kind, "List"); {
 	case isList && depth == maxListDepth:
-		return fmt.Errorf("Lists are nested deeper than the limit of %d", maxListDepth)
+		return fmt.Errorf("the Lists are nested deeper than the limit of %d", maxListDepth)
 	case isList && h.Metadata.Continue != "" && !h.isFromBundle():
 		return errors.New("metadata.continue is set, so this is one page of a longer list")
 	case isList && h.Items != nil:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,10 +15,11 @@ import (
 // These keep a small input from taking much time or memory. docs/explain.md lists them.
 const (
 	maxInput     = 1 << 30
+	maxAliased   = 4 << 20
 	maxYAMLDepth = 1_000
-	maxListDepth = 16
-	maxServers   = 100     // in a forecast
-	maxWorkers   = 100_000 // in one pool's forecast
+	maxListDepth = 8
+	maxServers   = 100     // replicas, in a forecast
+	maxWorkers   = 100_000 // likewise
 	maxQuoted    = 1_000   // characters of an error, or of a table's cell
 )
 
@@ -29,7 +31,7 @@ const (
 
 var (
 	errTooLarge     = errors.New("the input is above the limit of 1 GiB; give fewer namespaces at a time")
-	errAliases      = errors.New("YAML aliases add more than the limit of 16 MiB")
+	errAliases      = errors.New("YAML aliases add more than the limit of 4 MiB")
 	errLargeAnswer  = errors.New("the answer is above the limit of about 500,000 machines, counted for each owner and check")
 	errLongForecast = errors.New("the forecasts have reached their limit of work")
 )
@@ -57,7 +59,7 @@ func limitsFor(inputs []input) *limits {
 		size += int64(len(in.data))
 	}
 	return &limits{
-		aliases:   allowance{16 << 20, errAliases},
+		aliases:   allowance{maxAliased, errAliases},
 		answer:    allowance{500_000*machineSize + 4*size, errLargeAnswer},
 		forecasts: allowance{2_000_000*machineSize + 100*size, errLongForecast},
 	}
@@ -91,23 +93,26 @@ func (c *cluster) healthCheck(mhc *anycapi.Object) (anycapi.HealthCheck, error) 
 }
 
 func (l *limits) nextForServers(p rollout.ControlPlane, now time.Time) (rollout.Step, error) {
-	if n := max(p.Replicas, len(p.Owned)); n > maxServers {
-		return rollout.Step{}, fmt.Errorf("%d servers are above a forecast's limit of %d", n, maxServers)
+	if p.Replicas > maxServers {
+		return rollout.Step{}, fmt.Errorf("%d servers are above a forecast's limit of %d", p.Replicas, maxServers)
 	}
-	if err := l.forecasts.spend(sizeOf(p.Owned, p.Domains) + sizeOf(p.Unowned, nil)); err != nil {
-		return rollout.Step{}, err
-	}
-	return p.Next(now)
+	return l.next(p.Next, now, sizeOf(p.Owned, p.Domains)+sizeOf(p.Unowned, nil))
 }
 
 func (l *limits) nextForWorkers(p rollout.Workers, now time.Time) (rollout.Step, error) {
 	if p.Replicas > maxWorkers {
 		return rollout.Step{}, fmt.Errorf("%d workers are above a forecast's limit of %d", p.Replicas, maxWorkers)
 	}
-	if err := l.forecasts.spend(sizeOf(p.Owned, p.Domains) + sizeOf(p.Peers, nil)); err != nil {
+	return l.next(p.Next, now, sizeOf(p.Owned, p.Domains)+sizeOf(p.Peers, nil))
+}
+
+// next takes one step of a forecast. A new machine costs five times as much, because the forecast keeps it.
+func (l *limits) next(ask func(time.Time) (rollout.Step, error), now time.Time, size int) (rollout.Step, error) {
+	if err := l.forecasts.spend(size); err != nil {
 		return rollout.Step{}, err
 	}
-	return p.Next(now)
+	step, err := ask(now)
+	return step, cmp.Or(err, l.forecasts.spend(5*machineSize*len(step.Domains)))
 }
 
 // brief leaves out the middle of a long text. An error has its cause at the end.

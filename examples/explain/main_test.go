@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -207,6 +208,15 @@ func TestNamesStayText(t *testing.T) {
 	assert.Contains(t, got.stdout, `  1     a\x1b[2J\n\tb  fd-a`)
 	got.stdout += command(strings.ReplaceAll(text, "    replicas: 3\n", "    replicas: -3\n")).stderr
 	assert.NotContains(t, got.stdout, "\x1b")
+}
+
+func TestJSONEscapesWhatATerminalWouldObey(t *testing.T) {
+	const name = "é\u009b\u007f\u202e\U000e0041"
+	text := strings.ReplaceAll(recording(t, "broken-api-server"), "name: demo-cp-f4d2t\n", fmt.Sprintf("name: %q\n", name))
+	got := command(text, "-o", "json").stdout
+	assert.Contains(t, got, `"é\u009b\u007f\u202e\udb40\udc41"`)
+	assert.False(t, strings.ContainsAny(got, name[len("é"):]))
+	assert.Equal(t, []string{name}, answer(t, text).Decisions[0].Machines)
 }
 
 func TestUsage(t *testing.T) {

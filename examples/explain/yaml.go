@@ -73,6 +73,10 @@ func (p place) mapping(n *yaml.Node) (map[string]any, error) {
 		if err != nil {
 			return nil, err
 		}
+		switch key.(type) {
+		case []any, map[string]any: // as in a template's {{ .Name }}
+			return nil, fmt.Errorf("line %d: a mapping key is a list or a mapping", n.Content[i].Line)
+		}
 		name := fmt.Sprint(key)
 		if _, repeated := fields[name]; repeated {
 			return nil, fmt.Errorf("line %d: mapping key %q already defined", n.Content[i].Line, name)
@@ -81,9 +85,13 @@ func (p place) mapping(n *yaml.Node) (map[string]any, error) {
 			return nil, err
 		}
 	}
-	merge(fields, fields["<<"])
+	from, merges := fields["<<"]
+	if !merges {
+		return fields, nil
+	}
+	merge(fields, from)
 	delete(fields, "<<")
-	return fields, nil
+	return fields, p.aliases.spend(valueSize * len(fields)) // a merge within a merge copies them again
 }
 
 // merge adds the missing fields from the value of "<<", which is a mapping or a list of them.
