@@ -74,6 +74,9 @@ type clusterState struct {
 	hasInfrastructure, hasControlPlane bool
 	readySince                         time.Time // the later of those two, as far as known
 
+	// A health check goes by the conditions alone. Unlike a flag, the first may stop being True.
+	isInfrastructureUp, isControlPlaneUp bool
+
 	isCutOff       bool
 	connectedSince time.Time
 }
@@ -81,16 +84,19 @@ type clusterState struct {
 // stateOf takes a nil cluster for a running one. Either a flag or a condition is proof.
 func stateOf(cluster *Object) clusterState {
 	if cluster == nil {
-		return clusterState{hasInfrastructure: true, hasControlPlane: true}
+		return clusterState{hasInfrastructure: true, hasControlPlane: true, isInfrastructureUp: true, isControlPlaneUp: true}
 	}
 	status := &cluster.cluster.status
-	provisionedAt, provisioned := cluster.trueSince("InfrastructureReady")
+	provisionedAt, provisioned := cluster.trueSince(conditionInfrastructure)
 	initializedAt, initialized := cluster.trueSince("ControlPlaneInitialized")
 	connectedAt, _ := cluster.trueSince("RemoteConnectionProbe")
 	return clusterState{
 		hasInfrastructure: provisioned || status.Initialization.InfrastructureProvisioned || status.InfrastructureReady,
 		hasControlPlane:   initialized || status.Initialization.ControlPlaneInitialized || status.ControlPlaneReady,
 		readySince:        clock.Latest(provisionedAt, initializedAt),
+
+		isInfrastructureUp: provisioned, isControlPlaneUp: initialized,
+
 		// The probe fails minutes before the Machines' conditions admit that they are stale.
 		isCutOff:       cluster.condition("RemoteConnectionProbe").Status == "False",
 		connectedSince: connectedAt,

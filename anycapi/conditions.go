@@ -14,11 +14,15 @@ type Conditions struct {
 }
 
 const (
-	conditionEtcdMember  = "EtcdMemberHealthy"
-	conditionEtcdPod     = "EtcdPodHealthy"
-	conditionAgent       = "AgentHealthy"
-	conditionHealthCheck = "HealthCheckSucceeded"
-	conditionUpToDate    = "UpToDate"
+	conditionEtcdMember     = "EtcdMemberHealthy"
+	conditionEtcdPod        = "EtcdPodHealthy"
+	conditionAgent          = "AgentHealthy"
+	conditionNode           = "NodeHealthy"
+	conditionNodeReady      = "NodeReady"
+	conditionHealthCheck    = "HealthCheckSucceeded"
+	conditionUpToDate       = "UpToDate"
+	conditionInfrastructure = "InfrastructureReady"
+	conditionFailure        = "TerminalFailure" // our own; see [Object.Conditions]
 )
 
 // KubeadmConditions returns the conditions that a KubeadmControlPlane reports. Its
@@ -28,14 +32,15 @@ func KubeadmConditions() Conditions {
 		APIServer:   []string{"APIServerPodHealthy"},
 		Etcd:        []string{conditionEtcdMember, conditionEtcdPod},
 		Components:  []string{"ControllerManagerPodHealthy", "SchedulerPodHealthy"},
-		Node:        []string{"NodeHealthy"},
+		Node:        []string{conditionNode},
 		HealthCheck: []string{conditionHealthCheck},
 	}
 }
 
 // AgentConditions returns the conditions for RKE2 and k3s. These report no API
 // server condition, and RKE2's EtcdMemberHealthy is True whenever the node
-// exists. So AgentHealthy feeds both statuses.
+// exists. So AgentHealthy feeds both statuses. RKE2 stops refreshing that while any
+// Machine lacks a node, so it is not believed on a node that is unknown or not ready.
 func AgentConditions() Conditions {
 	c := KubeadmConditions()
 	c.APIServer, c.Etcd, c.Components = []string{conditionAgent}, []string{conditionAgent, conditionEtcdMember}, nil

@@ -3,11 +3,11 @@ package anycapi
 import (
 	"cmp"
 	"errors"
-	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/selection"
@@ -17,18 +17,23 @@ import (
 //
 // The plan has the owner's replicas and Machines, their [Records], and the cluster's
 // control-plane domains. Any other control-plane Machine of the cluster blocks it. So does an
-// etcd alarm that a Machine reports. It creates no further machine while a topology upgrade is
-// pending, or certificates are missing. It creates no first machine while the owner's status counts
-// some, or once it has served. It has no member list: add that yourself.
+// etcd alarm that a Machine reports. It has no member list: add that yourself.
+//
+// It creates no first machine while the owner's status counts some, or once it has served.
+// It creates and deletes nothing while the cluster's infrastructure or certificates are missing.
+// Nor does kubeadm's plan while a topology upgrade is pending, if the owner is from Cluster API
+// 1.11 or later. CannotCreate then has the cause, and so has the name of a budget with no slot.
+// So append to Budgets, and do not replace them.
 //
 // For kubeadm, RKE2 and k3s it also has the surge, the retry limits and whether etcd is external.
-// A surge above one counts as one. A Machine with no UpToDate condition is also outdated once
-// rolloutAfter has passed. Only that is compared with now, and a zero now leaves it out.
+// Any surge but zero counts as one. Whatever its UpToDate condition says, a Machine is outdated if its
+// version differs, rolloutAfter has passed, or its certificates expire within rolloutBefore.
+// Only the last two are compared with now, and a zero now leaves them out.
 //
 // For any other provider, set [Objects.Conditions] first. The plan then has stacked etcd and a surge.
 //
-// It is an error if a field that is read is invalid, replicas is not set, or a record
-// cannot be read.
+// An invalid surge stops only the rollout, and an invalid retry limit only repairs. It is an error if
+// another field that is read is invalid, replicas is not set, or a record cannot be read.
 func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, error) {
 	cp, err := o.one(owner, kindControlPlane)
 	if err != nil {
@@ -40,23 +45,22 @@ func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, 
 		Domains: o.ControlPlaneDomains(), Seed: cluster, Policy: selection.ControlPlane(), EtcdAlarm: alarmOn(owned),
 		NeverInitialized: o.neverInitialized(cp, cluster, owned), Paused: o.isPaused(cp), Deleting: o.isDeleting(cp),
 	}
-	if len(owned) > 0 {
-		plan.CannotCreate = cmp.Or(o.pendingUpgrade(cp), missingCertificates(cp))
-	} else if n := fields.status.Replicas; n > 0 {
-		// A first machine would start a second cluster.
-		plan.CannotCreate = fmt.Sprintf("the control plane's status.replicas is %d, but none of its Machines is among the objects", n)
-	}
 
 	var r specReader
 	plan.Replicas = r.replicas(fields.spec.Replicas)
 	preset, isPreset := providers[cp.Kind]
 	switch {
 	case isPreset:
-		plan.DeleteFirst, plan.RetryLimits = r.deleteFirst(&fields.preset, preset.maxSurge), r.retryLimits(&fields.preset)
+		r.confine(health.KindRollout, func(r *specReader) { plan.DeleteFirst = r.deleteFirst(&fields.preset, preset) })
+		r.confine(health.KindRepair, func(r *specReader) {
+			if limits := r.retryLimits(&fields.preset); r.err == nil {
+				plan.RetryLimits = limits
+			}
+		})
 		if conditions.isZero() {
 			conditions = preset.conditions()
 		}
-		if preset.hasExternalEtcd(&fields.preset, owned) {
+		if preset.hasExternalEtcd(&fields.preset) {
 			plan.Topology, conditions.Etcd = machine.ExternalEtcd, nil
 			conditions.Components = slices.DeleteFunc(slices.Clone(conditions.Components), func(c string) bool { return c == conditionEtcdPod })
 		}
@@ -68,14 +72,13 @@ func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, 
 	if r.err != nil {
 		return rollout.ControlPlane{}, cp.fail(r.err)
 	}
-	if err := recall(&plan, cp, owned); err != nil {
-		return rollout.ControlPlane{}, err
-	}
 
 	snapshots := func(machines []*Object) (all []*machine.Snapshot) {
 		for _, m := range machines {
-			s := o.snapshot(conditions, m, preset.wantedVersion(fields.spec.Version, m.Version))
-			s.Outdated = s.Outdated || !reportsUpToDate(m) && fields.preset.wantsRolled(m.Created, now)
+			wanted := preset.wantedVersion(fields.spec.Version, m.Version)
+			s := o.snapshot(conditions, m, wanted)
+			// The controller that wrote UpToDate may be gone. But only a preset's versions can be compared.
+			s.Outdated = s.Outdated || isPreset && (differs(m.Version, wanted) || fields.preset.wantsRolled(m, now))
 			all = append(all, s)
 		}
 		return all
@@ -83,6 +86,11 @@ func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, 
 	plan.Owned, plan.Unowned = snapshots(owned), snapshots(where(o.machines, func(m *Object) bool {
 		return m.Namespace == cp.Namespace && m.ClusterName == cluster && has(m.Labels, labelControlPlane) && !cp.Controls(m)
 	}))
+	plan.Budgets = r.freezes
+	o.preflightControlPlane(&plan, cp)
+	if err := cmp.Or(requireCreated(owned), recall(&plan, cp, owned)); err != nil {
+		return rollout.ControlPlane{}, err
+	}
 	return plan, nil
 }
 
@@ -109,12 +117,16 @@ func (o *Objects) neverInitialized(cp *Object, cluster string, owned []*Object) 
 	return len(launched) < 2 && !slices.ContainsFunc(owned, func(m *Object) bool { return len(m.Conditions) == 0 })
 }
 
+// An alarm is listed by itself, or among a member's errors as in "memberID:123 alarm:NOSPACE".
+var alarmText = regexp.MustCompile(`(?:reports alarms: |\balarm: ?)(\w+(?:, [A-Z]+\b)*)`)
+
 // alarmOn returns the alarms that a member's condition lists. Only its message tells them from other failures.
 func alarmOn(machines []*Object) (alarms string) {
 	for _, m := range machines {
 		if c := m.condition(conditionEtcdMember); c.Status == "False" {
-			_, listed, _ := strings.Cut(c.Message, "reports alarms: ")
-			alarms = max(alarms, listed)
+			if found := alarmText.FindStringSubmatch(c.Message); found != nil {
+				alarms = max(alarms, found[1])
+			}
 		}
 	}
 	return alarms

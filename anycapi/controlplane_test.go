@@ -23,6 +23,55 @@ func newKubeadm() demo { return newControlPlane("KubeadmControlPlane", kubeadmSo
 
 func newVersion(d demo) { d["cp"].set("spec.version", "v1.35.0") }
 
+func noMachines(d demo) {
+	maps.DeleteFunc(d, func(_ string, o object) bool { return o["kind"] == "Machine" })
+}
+
+func undated(name string) string {
+	return `anycapi: Machine "default/` + name + `": metadata.creationTimestamp: not set, but a Machine with no node needs it`
+}
+
+// forEachPreset runs the scenarios on kubeadm, RKE2 and k3s.
+func forEachPreset(t *testing.T, scenarios func(isKubeadm bool) []scenario) {
+	for kind, sound := range map[string]string{"KubeadmControlPlane": kubeadmSound, "RKE2ControlPlane": agentSound, "KThreesControlPlane": agentSound} {
+		t.Run(kind, func(t *testing.T) {
+			runScenarios(t, func() demo { return newControlPlane(kind, sound) }, controlPlane, scenarios(sound == kubeadmSound))
+		})
+	}
+}
+
+func TestAStaleUpToDateConditionStopsNoRollout(t *testing.T) {
+	stale := func(edit func(demo)) func(demo) {
+		return func(d demo) { d.report("m1 m2 m3", "UpToDate=True"); edit(d) }
+	}
+	forEachPreset(t, func(bool) []scenario {
+		return []scenario{
+			{"a new version", stale(func(d demo) { d["m1"].set("spec.version", "v1.33.0") }), "Replacement +a"},
+			{"rolloutAfter", stale(func(d demo) {
+				d["cp"].set("spec.rolloutAfter", hourAgo)
+				d["m1"].set("metadata.creationTimestamp", hourAgo.Add(-time.Hour))
+			}), "Replacement +a"},
+		}
+	})
+}
+
+func TestAnAlarmInEveryWording(t *testing.T) {
+	for message, want := range map[string]string{
+		"Etcd reports alarms: NOSPACE, CORRUPT":                                                    "NOSPACE, CORRUPT",
+		"Etcd member reports alarms: NOSPACE":                                                      "NOSPACE",
+		"Etcd reports errors: memberID:123 alarm:NOSPACE ":                                         "NOSPACE",
+		"Etcd member status reports errors: memberID:1 alarm:CORRUPT , memberID:2 alarm:CORRUPT ":  "CORRUPT",
+		"Etcd endpoint etcd-m1 reports errors: etcdserver: no leader, memberID:123  alarm:NOSPACE": "NOSPACE",
+		"Etcd reports errors: etcdserver: no leader":                                               "",
+	} {
+		d := newKubeadm()
+		d["m2"].report("EtcdMemberHealthy=False").lately("message", message)
+		plan, err := controlPlane(d.read(t), d)
+		require.NoError(t, err)
+		assert.Equal(t, want, plan.EtcdAlarm, message)
+	}
+}
+
 func TestKubeadm(t *testing.T) {
 	const owner = `anycapi: KubeadmControlPlane "default/cp": `
 	rolling := func(edit func(demo)) func(demo) {
@@ -35,7 +84,12 @@ func TestKubeadm(t *testing.T) {
 		newVersion(d)
 		d.each("demo cp m1 m2 m3", func(o object) { delete(o, "status") })
 	}
-	noMachines := func(d demo) { maps.DeleteFunc(d, func(_ string, o object) bool { return o["kind"] == "Machine" }) }
+	expiring := func(field string, days int) func(demo) {
+		return func(d demo) {
+			d["cp"].set(field+".certificatesExpiryDays", days)
+			d["m1"].report("UpToDate=True").set("status.certificatesExpiryDate", now.AddDate(0, 0, 21))
+		}
+	}
 	firstMachineFailed := func(d demo) {
 		wiped(d)
 		d.report("m1", "NodeHealthy=Unknown")
@@ -65,9 +119,6 @@ func TestKubeadm(t *testing.T) {
 			d.report("m1", "EtcdPodHealthy=Unknown")
 			d["cp"].set("spec.kubeadmConfigSpec.clusterConfiguration.etcd.external.endpoints", []string{"https://etcd.example:2379"})
 		}, "Settled"},
-		{"an alarm", rolling(func(d demo) {
-			d["m2"].report("EtcdMemberHealthy=False").lately("message", "Etcd member reports alarms: NOSPACE")
-		}), "EtcdAlarm"},
 		{"a lost connection", rolling(func(d demo) { d.report("m1 m2 m3", "NodeHealthy=Unknown/ConnectionDown") }), "Unobservable"},
 		{"before the Machines admit it", rolling(func(d demo) { d.report("demo", "RemoteConnectionProbe=False") }), "Unobservable"},
 
@@ -85,25 +136,29 @@ func TestKubeadm(t *testing.T) {
 			d.each("m1 w1", func(m object) { m.set("spec.providerID", "cloud://host") })
 		}, "NothingServing"},
 
-		{"a topology upgrade is pending", rolling(func(d demo) { d["demo"].set("spec.topology.version", "v1.36.0") }), "CannotCreate"},
-		{"this is one step of it", rolling(func(d demo) {
-			d["demo"].set("spec.topology.version", "v1.36.0").annotate("topology.internal.cluster.x-k8s.io/upgrade-step", "v1.34.1")
-		}), "Replacement +a"},
-		{"certificates are missing", rolling(func(d demo) { d.report("cp", "CertificatesAvailable=False") }), "CannotCreate"},
+		{"an external remediator is at work", func(d demo) { d.report("m1", underRepair) }, "Repairing"},
+		{"it has given up", func(d demo) { d.report("m1", underRepair+" OwnerRemediated=False") }, "Repair m1"},
+
+		{"the certificates expire soon", expiring("spec.rollout.before", 22), "Replacement +a"},
+		{"the same in v1beta1", expiring("spec.rolloutBefore", 22), "Replacement +a"},
+		{"not soon enough", expiring("spec.rollout.before", 21), "Settled"},
 
 		{"no replicas", withSpec("replicas", nil), owner + "spec.replicas: not set"},
-		{"a surge of two", withSpec("rollout.strategy.rollingUpdate.maxSurge", 2), owner + "spec.rollout.strategy.rollingUpdate.maxSurge: 2 is not 0 or 1"},
-		{"a negative period", withSpec("remediationStrategy.retryPeriod", "-1m"), owner + "spec.remediationStrategy.retryPeriod: -1m0s is negative"},
-		{"a negative count", withSpec("remediation.maxRetry", -1), owner + "spec.remediation.maxRetry: -1 is negative"},
+		{"a Machine with no node and no age", func(d demo) { d["m1"].set("status.nodeRef", nil).set("metadata.creationTimestamp", nil) }, undated("m1")},
 		{"a bad record", func(d demo) { d["m1"].annotate(repairRecord, "[]") },
 			`anycapi: Machine "default/m1": annotation ` + repairRecord + `: "[]": the top level: got array, want object`},
 	})
 }
 
 func TestRKE2(t *testing.T) {
-	start := func() demo { return newControlPlane("RKE2ControlPlane", "AgentHealthy=True EtcdMemberHealthy=True") }
+	start := func() demo { return newControlPlane("RKE2ControlPlane", agentSound) }
+	besideARepair := func(conditionText string) func(demo) {
+		return func(d demo) { d.report("m1", awaitingRepair); d.report("m2", conditionText) }
+	}
 	runScenarios(t, start, controlPlane, []scenario{
-		{"a dead host is no live voter", func(d demo) { d.report("m1", awaitingRepair); d.report("m2", "AgentHealthy=Unknown") }, "BrokenMachine"},
+		{"a stale agent on an unknown node is no live voter", besideARepair("NodeHealthy=Unknown"), "BrokenMachine"},
+		{"nor on one that is gone", besideARepair("NodeHealthy=False/NodeDeleted NodeReady=False/NodeDeleted"), "BrokenMachine"},
+		{"a dead host is no live voter", besideARepair("AgentHealthy=Unknown"), "BrokenMachine"},
 		{"with an external datastore there are none", func(d demo) {
 			d.report("m1", awaitingRepair)
 			d.report("m2", "EtcdMemberHealthy=Unknown")
@@ -123,7 +178,7 @@ func TestRKE2(t *testing.T) {
 }
 
 func TestK3s(t *testing.T) {
-	start := func() demo { return newControlPlane("KThreesControlPlane", "AgentHealthy=True") }
+	start := func() demo { return newControlPlane("KThreesControlPlane", agentSound) }
 	rolloutAfter := func(field string, after time.Time) func(demo) {
 		return func(d demo) {
 			d["cp"].set(field, after)
@@ -131,8 +186,10 @@ func TestK3s(t *testing.T) {
 		}
 	}
 	runScenarios(t, start, controlPlane, []scenario{
-		{"no member condition means an external datastore", func(demo) {}, "Settled"},
-		{"one shows that etcd is there", func(d demo) { d.report("m1", awaitingRepair+" EtcdMemberHealthy=True") }, "QuorumLost"},
+		{"etcd is there even if no member is reported", func(d demo) {
+			d.each("m1 m2 m3", func(m object) { m.set("status.conditions", conditions("AgentHealthy=True")) })
+			d.report("m2 m3", awaitingRepair+" AgentHealthy=Unknown")
+		}, "NothingServing"},
 		{"rolloutAfter", rolloutAfter("spec.rolloutAfter", now.Add(-30*time.Minute)), "Replacement +a"},
 		{"its name in v1beta1", rolloutAfter("spec.upgradeAfter", now.Add(-30*time.Minute)), "Replacement +a"},
 		{"it has not come yet", rolloutAfter("spec.rolloutAfter", now.Add(time.Minute)), "Settled"},
@@ -142,7 +199,8 @@ func TestK3s(t *testing.T) {
 func TestAnotherProvider(t *testing.T) {
 	d := newControlPlane("TalosControlPlane", "HostUp=True")
 	d["cp"]["apiVersion"] = "controlplane.cluster.x-k8s.io/v1alpha3"
-	d["cp"].set("spec.rolloutStrategy", "its own shape")
+	d["cp"].set("spec.rolloutStrategy", "its own shape").set("spec.version", "1.34.1")
+	d.report("m1", "UpToDate=True")
 	objects := d.read(t)
 	_, err := objects.ControlPlane(d["cp"], now)
 	require.EqualError(t, err, `anycapi: TalosControlPlane "default/cp": kind: not kubeadm's, RKE2's or k3s's control plane; for another provider's, set Objects.Conditions`)
@@ -152,6 +210,7 @@ func TestAnotherProvider(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 3, plan.Replicas)
 	assert.Equal(t, machine.Sound, plan.Owned[0].Grade(plan.Topology))
+	assert.False(t, plan.Owned[0].Outdated, "it may spell versions in its own way")
 }
 
 const (

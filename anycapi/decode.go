@@ -1,16 +1,20 @@
 package anycapi
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
 	"reflect"
-	"regexp"
 	"strings"
+
+	"github.com/machinepolicy/machinepolicy/internal/transcode"
 )
+
+// maxDepth is how deep lists may lie in lists. A slice that contains itself ends here too.
+const maxDepth = 32
+
+var errTooDeep = fmt.Errorf("lists or pointers are nested more than %d deep, or one contains itself", maxDepth)
 
 // Decode reads one object, or each object of a list. It takes
 //
@@ -20,25 +24,29 @@ import (
 //   - an [Object];
 //   - a slice of any of these. Nil is skipped.
 //
+// Every form gives what its JSON would. Typed objects are the fastest, because they are not encoded.
+//
 // The kinds are Cluster, Machine, MachineSet, MachineDeployment, MachineHealthCheck, Node and
 // every provider's control plane. Another kind, an unknown version or a field of the wrong type
-// is an error that names the object and the field.
+// is an error that names the object and the field. So are lists nested more than 32 deep.
 func Decode(object any) ([]*Object, error) {
-	return decodeValue(nil, reflect.ValueOf(object))
+	return decodeValue(nil, reflect.ValueOf(object), 0)
 }
 
-func decodeValue(objects []*Object, v reflect.Value) (_ []*Object, err error) {
-	for v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface {
+func decodeValue(objects []*Object, v reflect.Value, depth int) (_ []*Object, err error) {
+	for hops := 0; hops <= maxDepth && isIndirect(v); hops++ {
 		v = v.Elem()
 	}
 	switch {
+	case depth > maxDepth, isIndirect(v):
+		return nil, failf("%w", errTooDeep)
 	case !v.IsValid():
 		return objects, nil
 	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
-		return decodeJSON(objects, v.Bytes(), typeMeta{})
+		return decodeDocument(objects, transcode.JSON(v.Bytes()), typeMeta{}, depth)
 	case v.Kind() == reflect.Slice:
 		for i := 0; i < v.Len() && err == nil; i++ {
-			objects, err = decodeValue(objects, v.Index(i))
+			objects, err = decodeValue(objects, v.Index(i), depth+1)
 		}
 		return objects, err
 	case v.Kind() != reflect.Struct && v.Kind() != reflect.Map:
@@ -46,30 +54,20 @@ func decodeValue(objects []*Object, v reflect.Value) (_ []*Object, err error) {
 	}
 
 	// Unstructured objects marshal themselves only through a pointer.
-	pointer := reflect.New(v.Type())
-	pointer.Elem().Set(v)
-	if o, ok := pointer.Interface().(*Object); ok {
-		return append(objects, o), o.validate()
+	if !v.CanAddr() {
+		copied := reflect.New(v.Type()).Elem()
+		copied.Set(v)
+		v = copied
 	}
-	data, err := json.Marshal(pointer.Interface())
-	if err != nil {
-		return nil, failf("a %v: %w", v.Type(), err)
+	if o, ok := v.Addr().Interface().(*Object); ok {
+		copied := *o
+		return append(objects, &copied), o.validate()
 	}
-	return decodeJSON(objects, data, impliedBy(v.Type()))
+	return decodeDocument(objects, transcode.Of(v.Addr().Interface()), impliedBy(v.Type()), depth)
 }
 
-// A typeMeta is an object's kind and API version. The group is blank if it is not known.
-type typeMeta struct{ group, version, kind string }
-
-var versionName = regexp.MustCompile(`^v\d+((alpha|beta)\d+)?$`)
-
-// impliedBy reads a Go type, since a client leaves TypeMeta blank. By convention the type
-// is named after the kind, and its package after the version.
-func impliedBy(t reflect.Type) typeMeta {
-	if t.Kind() == reflect.Map || strings.HasPrefix(t.Name(), "Unstructured") {
-		return typeMeta{}
-	}
-	return typeMeta{version: versionName.FindString(path.Base(t.PkgPath())), kind: t.Name()}
+func isIndirect(v reflect.Value) bool {
+	return v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface
 }
 
 // A document is any object or list, with the parts that depend on its kind left unread.
@@ -77,39 +75,43 @@ type document struct {
 	APIVersion string            `json:"apiVersion"`
 	Kind       string            `json:"kind"`
 	Metadata   metadata          `json:"metadata"`
-	Spec       json.RawMessage   `json:"spec"`
-	Status     json.RawMessage   `json:"status"`
-	Items      []json.RawMessage `json:"items"`
+	Spec       transcode.Value   `json:"spec"`
+	Status     transcode.Value   `json:"status"`
+	Items      []transcode.Value `json:"items"`
 }
 
-// identify reads no more than is needed to name an object. A bad time ends the decoding before its name.
-func (d *document) identify(data []byte) {
+// read takes an array for a List. After an error, d still names the object if that can be done.
+func (d *document) read(source transcode.Value) error {
+	err := source.Decode(d)
+	if err == nil {
+		return nil
+	}
+	if wrongType := new(json.UnmarshalTypeError); errors.As(err, &wrongType) && wrongType.Field == "" && wrongType.Value == "array" {
+		d.Kind = "List"
+		return source.Decode(&d.Items)
+	}
+	// A bad time ends the decoding, perhaps before the name.
 	var named struct {
 		Kind     string
 		Metadata struct{ Name, Namespace string }
 	}
-	_ = json.Unmarshal(data, &named) // whatever can be read will do
+	_ = source.Decode(&named) // whatever can be read will do
 	d.Kind, d.Metadata.Name, d.Metadata.Namespace = named.Kind, named.Metadata.Name, named.Metadata.Namespace
+	return err
 }
 
-func decodeJSON(objects []*Object, data []byte, t typeMeta) (_ []*Object, err error) {
+func decodeDocument(objects []*Object, source transcode.Value, t typeMeta, depth int) (_ []*Object, err error) {
+	if depth > maxDepth {
+		return nil, failf("%w", errTooDeep)
+	}
 	var d document
-	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) {
-		d.Kind, err = "List", json.Unmarshal(data, &d.Items)
-	} else {
-		err = json.Unmarshal(data, &d)
-	}
-	if syntax := new(json.SyntaxError); errors.As(err, &syntax) {
-		return nil, failf("the input is not JSON, at byte %d: %w", syntax.Offset, err)
-	}
-	if err != nil {
-		d.identify(data)
-	}
-	if t.kind = cmp.Or(d.Kind, t.kind); d.APIVersion != "" {
-		t.group, t.version = path.Dir(d.APIVersion), path.Base(d.APIVersion)
-	}
+	err = d.read(source)
+	t = t.asStated(d.APIVersion, d.Kind)
 	o := d.Metadata.object(cmp.Or(t.kind, "an object"))
 	if err != nil {
+		if syntax := new(json.SyntaxError); errors.As(err, &syntax) {
+			return nil, failf("the input is not JSON, at byte %d: %w", syntax.Offset, err)
+		}
 		return nil, o.fail(inField("", err))
 	}
 
@@ -118,41 +120,14 @@ func decodeJSON(objects []*Object, data []byte, t typeMeta) (_ []*Object, err er
 			t = typeMeta{}
 		}
 		for i := 0; i < len(d.Items) && err == nil; i++ {
-			objects, err = decodeJSON(objects, d.Items[i], t)
+			objects, err = decodeDocument(objects, d.Items[i], t, depth+1)
 		}
 		return objects, err
 	}
-	if err := cmp.Or(t.validate(), o.fill(d, t)); err != nil {
+	if err := cmp.Or(t.validate(), o.fill(&d, t)); err != nil {
 		return nil, o.fail(err)
 	}
 	return append(objects, o), o.validate()
-}
-
-// coreGroup is what path.Dir makes of the apiVersion "v1".
-const coreGroup = "."
-
-func (t typeMeta) isControlPlane() bool {
-	return strings.HasSuffix(t.kind, kindControlPlane) || t.group == "controlplane.cluster.x-k8s.io" && !strings.HasSuffix(t.kind, "Template")
-}
-
-func (t typeMeta) validate() error {
-	group, known := "cluster.x-k8s.io", t.version == "v1beta1" || t.version == "v1beta2"
-	switch _, isPreset := providers[t.kind]; {
-	case t.kind == "":
-		return errors.New("kind: not set")
-	case t.kind == kindNode:
-		group, known = coreGroup, t.version == "v1"
-	case isPreset:
-		group = "controlplane.cluster.x-k8s.io"
-	case t.isControlPlane():
-		return nil // the contract's fields are the same in every version
-	case t.kind != kindCluster && t.kind != kindMachine && t.kind != kindSet && t.kind != kindDeployment && t.kind != kindHealthCheck:
-		return errors.New("kind: not a Cluster, a control plane, a Machine, its set, deployment or health check, or a Node")
-	}
-	if t.group != "" && t.group != group || t.version != "" && !known {
-		return fmt.Errorf("apiVersion %q is not supported", path.Join(t.group, t.version))
-	}
-	return nil
 }
 
 // validate also covers the objects that callers fill in.
@@ -164,12 +139,9 @@ func (o *Object) validate() error {
 }
 
 // decodePart reads an object's spec or status into each of the targets.
-func decodePart(name string, data json.RawMessage, targets ...any) error {
-	if len(data) == 0 {
-		return nil
-	}
+func decodePart(name string, part transcode.Value, targets ...any) error {
 	for _, target := range targets {
-		if err := json.Unmarshal(data, target); err != nil {
+		if err := part.Decode(target); err != nil {
 			return inField(name, err)
 		}
 	}

@@ -61,12 +61,23 @@ type commonStatus struct {
 	V1Beta2    conditionList   `json:"v1beta2"`
 	Conditions []jsonCondition `json:"conditions"`
 	Deprecated struct {
-		V1Beta1 conditionList `json:"v1beta1"`
+		V1Beta1 struct {
+			conditionList
+			terminalFailure
+		} `json:"v1beta1"`
 	} `json:"deprecated"`
 
-	NodeRef struct {
+	// Only a Machine has the rest.
+	terminalFailure
+	CertificatesExpiryDate timestamp `json:"certificatesExpiryDate"`
+	NodeRef                struct {
 		Name string `json:"name"`
 	} `json:"nodeRef"`
+}
+
+type terminalFailure struct {
+	Reason  string `json:"failureReason"`
+	Message string `json:"failureMessage"`
 }
 
 type conditionList struct {
@@ -81,21 +92,43 @@ type jsonCondition struct {
 	LastTransitionTime timestamp `json:"lastTransitionTime"`
 }
 
-func (o *Object) fill(d document, t typeMeta) error {
+func (s *commonStatus) conditions(layout string) (all []Condition) {
+	lists := [...][]jsonCondition{s.V1Beta2.Conditions, s.Conditions, s.Deprecated.V1Beta1.Conditions}
+	firstLegacy := 2
+	if layout == "v1beta1" || len(lists[0]) > 0 {
+		firstLegacy = 1
+	}
+	all = slices.Grow(all, len(lists[0])+len(lists[1])+len(lists[2]))
+	for i, list := range lists {
+		for _, c := range list {
+			all = append(all, Condition{
+				Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message, Since: time.Time(c.LastTransitionTime), isLegacy: i >= firstLegacy,
+			})
+		}
+	}
+	return all
+}
+
+func (o *Object) fillMachine(spec machineSpec, status *commonStatus) {
+	o.ClusterName, o.Version, o.FailureDomain, o.ProviderID = spec.ClusterName, spec.Version, spec.FailureDomain, spec.ProviderID
+	o.NodeName, o.certificatesExpire = status.NodeRef.Name, time.Time(status.CertificatesExpiryDate)
+	if f := cmp.Or(status.terminalFailure, status.Deprecated.V1Beta1.terminalFailure); f != (terminalFailure{}) && !o.isRecent {
+		o.Conditions = append(o.Conditions, Condition{Type: conditionFailure, Status: "True", Reason: f.Reason, Message: f.Message, Since: o.Created})
+	}
+}
+
+func (o *Object) fill(d *document, t typeMeta) error {
 	var status commonStatus
 	err := decodePart("status", d.Status, &status)
-	all := slices.Concat(status.V1Beta2.Conditions, status.Conditions, status.Deprecated.V1Beta1.Conditions)
-	o.Conditions = slices.Grow(o.Conditions, len(all))
-	for _, c := range all {
-		o.Conditions = append(o.Conditions, Condition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message, Since: time.Time(c.LastTransitionTime)})
-	}
+	// From 1.11 on, an object is stored as v1beta2. Served as v1beta1, it carries what the conversion lost.
+	o.Conditions, o.isRecent = status.conditions(t.layout), t.version == "v1beta2" || has(o.Annotations, annotationConverted)
 
 	switch {
 	case err != nil, t.kind == kindNode:
 	case t.kind == kindMachine:
 		var spec machineSpec
 		err = decodePart("spec", d.Spec, &spec)
-		o.ClusterName, o.Version, o.FailureDomain, o.ProviderID, o.NodeName = spec.ClusterName, spec.Version, spec.FailureDomain, spec.ProviderID, status.NodeRef.Name
+		o.fillMachine(spec, &status)
 	case t.kind == kindCluster:
 		o.cluster, o.ClusterName = new(clusterFields), o.Name
 		err = cmp.Or(decodePart("spec", d.Spec, &o.cluster.spec), decodePart("status", d.Status, &o.cluster.status))

@@ -46,6 +46,17 @@ func (o object) annotate(key, value string) object {
 	return o
 }
 
+// inV1beta1 makes it an object of Cluster API 1.10 or earlier.
+func (o object) inV1beta1() object {
+	o["apiVersion"] = strings.Replace(o["apiVersion"].(string), "v1beta2", "v1beta1", 1)
+	return o
+}
+
+// converted makes it what Cluster API 1.11 or later serves as v1beta1.
+func (o object) converted() object {
+	return o.inV1beta1().annotate("cluster.x-k8s.io/conversion-data", "{}")
+}
+
 func (o object) ownedBy(owner object) object {
 	meta := owner.at("metadata")
 	return o.set("metadata.ownerReferences", []object{{"kind": owner["kind"], "name": meta["name"], "uid": meta["uid"], "controller": true}})
@@ -75,7 +86,9 @@ func (o object) lately(field string, value any) {
 const (
 	kubeadmSound = "APIServerPodHealthy=True ControllerManagerPodHealthy=True SchedulerPodHealthy=True" +
 		" EtcdPodHealthy=True EtcdMemberHealthy=True NodeHealthy=True"
+	agentSound     = "AgentHealthy=True EtcdMemberHealthy=True"
 	awaitingRepair = "HealthCheckSucceeded=False OwnerRemediated=False"
+	underRepair    = "HealthCheckSucceeded=False ExternallyRemediated=False/WaitingForRemediation"
 
 	paused   = "cluster.x-k8s.io/paused"
 	revision = "machinedeployment.clusters.x-k8s.io/revision"

@@ -26,17 +26,22 @@ type HealthCheck struct {
 // MachineHealthCheck translates a health check, which is any one object that [Decode] takes.
 //
 // Its breaker is Cluster API's. A range overrides a maximum. Machines that are paused or skip
-// remediation are left out of it, and deleting ones count as not healthy. Its repairs respect the
-// maxInFlight and the deletion order of each Machine's deployment. A Machine is exempt if its set
-// is paused or of an old revision. Timeouts start afresh when the connection to the cluster comes back.
+// remediation are left out of it, and deleting ones count as not healthy. Timeouts start afresh when
+// the connection to the cluster comes back. Up to Cluster API 1.10, a failureReason is unhealthy at once.
 //
-// A Machine whose Node is not among the objects has lost it. But if there are no Nodes at all,
-// although a selected Machine has joined, every Machine is unobservable. So is a Machine whose
-// cluster has no infrastructure yet, and a worker whose cluster has no control plane yet.
+// Its repairs respect the maxInFlight and the deletion order of each Machine's deployment. A Machine is
+// exempt if its set would not replace it, such as a set that is paused or of an old revision. None of
+// that applies to a check with a remediation template. Hand the template the repairs that are admitted.
 //
-// The remediation template is not read. If the check has one, hand it the repairs that are admitted.
+// A Machine whose Node is not among the objects has lost it, unless the Machine still reports it
+// healthy: the list may lag. A Machine is unobservable
 //
-// It is an error if a field that is read is invalid.
+//   - if there are no Nodes at all, although a selected Machine has joined;
+//   - while the connection to the cluster is down;
+//   - while the Cluster's InfrastructureReady condition is not True, or for a worker its
+//     ControlPlaneInitialized condition. A Machine that was asked to be repaired is still judged.
+//
+// An invalid maxInFlight stops that deployment's repairs. It is an error if another field that is read is invalid.
 func (o *Objects) MachineHealthCheck(healthCheck any) (HealthCheck, error) {
 	mhc, err := o.one(healthCheck, kindHealthCheck)
 	if err != nil {
@@ -51,13 +56,23 @@ func (o *Objects) MachineHealthCheck(healthCheck any) (HealthCheck, error) {
 	}
 
 	selected := o.selectedBy(mhc, mhc.check.Selector)
-	hc.Machines = o.observe(selected)
-	for i, s := range hc.Machines {
-		set := o.ownerOf(selected[i], kindSet)
-		s.RepairExempt = s.RepairExempt || hc.Paused || set != nil && !o.makesRepairs(set)
-	}
-	if err := o.addDeployments(&hc.Repairs, selected); err != nil {
+	if err := requireCreated(selected); err != nil {
 		return HealthCheck{}, err
+	}
+	if slices.ContainsFunc(selected, func(m *Object) bool { return m.isTrue(conditionFailure) }) {
+		hc.Check.MachineConditions = append(hc.Check.MachineConditions, health.Timeout{Type: conditionFailure, Status: "True"})
+	}
+	hc.Machines = o.observe(selected)
+	isLeftToOwners := !mhc.check.hasTemplate()
+	for i, m := range selected {
+		set, s := o.ownerOf(m, kindSet), hc.Machines[i]
+		isRefused := isLeftToOwners && set != nil && (!o.makesRepairs(set) || !set.pool.Selector.matches(m.Labels))
+		s.RepairExempt = s.RepairExempt || hc.Paused || isRefused
+	}
+	if isLeftToOwners {
+		if err := o.addDeployments(&hc.Repairs, selected); err != nil {
+			return HealthCheck{}, err
+		}
 	}
 	return hc, nil
 }
@@ -65,28 +80,29 @@ func (o *Objects) MachineHealthCheck(healthCheck any) (HealthCheck, error) {
 // observe returns snapshots with all that a health check reads.
 func (o *Objects) observe(machines []*Object) []*machine.Snapshot {
 	blind := len(o.nodes) == 0 && slices.ContainsFunc(machines, (*Object).hasJoined)
+	// While the connection is down, a Machine that has joined cannot be told from one that has not.
+	isCutOff := o.state.isCutOff && o.state.hasControlPlane
 	snapshots := make([]*machine.Snapshot, len(machines))
 	for i, m := range machines {
-		isWorker := !has(m.Labels, labelControlPlane)
 		s := o.snapshot(o.Conditions, m, "")
 		s.Conditions = m.timedConditions()
-		s.Provisioned, _ = m.trueSince("InfrastructureReady")
-		// While the connection is down, a Machine that has joined cannot be told from one that has not.
-		s.Unobservable = s.Unobservable || blind || o.state.isCutOff && o.state.hasControlPlane ||
-			!o.state.hasInfrastructure || !o.state.hasControlPlane && isWorker
+		s.Provisioned, _ = m.trueSince(conditionInfrastructure)
+		isClusterUp := o.state.isInfrastructureUp && (o.state.isControlPlaneUp || has(m.Labels, labelControlPlane))
+		s.Unobservable = s.Unobservable || blind || isCutOff || !isClusterUp && !s.RepairRequested
 		if node := o.nodes[m.NodeName]; node != nil {
 			s.NodeConditions = node.timedConditions()
 		} else {
-			s.NodeDeleted = s.Joined && !blind
+			s.NodeDeleted = s.Joined && !blind && !m.isTrue(conditionNode) && !m.isTrue(conditionNodeReady)
 		}
 		snapshots[i] = s
 	}
 	return snapshots
 }
 
+// timedConditions leaves out the legacy ones, which no version's health check reads.
 func (o *Object) timedConditions() (all []machine.Condition) {
 	for i := range o.Conditions {
-		if c := &o.Conditions[i]; o.condition(c.Type) == c {
+		if c := &o.Conditions[i]; !c.isLegacy && o.condition(c.Type) == c {
 			all = append(all, machine.Condition{Type: c.Type, Status: c.Status, Since: c.Since})
 		}
 	}

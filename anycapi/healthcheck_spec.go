@@ -24,6 +24,7 @@ type checkFields struct {
 			UnhealthyLessThanOrEqualTo intOrString `json:"unhealthyLessThanOrEqualTo"`
 			UnhealthyInRange           string      `json:"unhealthyInRange"`
 		} `json:"triggerIf"`
+		TemplateRef reference `json:"templateRef"`
 	} `json:"remediation"`
 
 	// V1beta1.
@@ -32,6 +33,15 @@ type checkFields struct {
 	UnhealthyMachineConditions []badCondition `json:"unhealthyMachineConditions"`
 	MaxUnhealthy               intOrString    `json:"maxUnhealthy"`
 	UnhealthyRange             string         `json:"unhealthyRange"`
+	RemediationTemplate        reference      `json:"remediationTemplate"`
+}
+
+type reference struct {
+	Name string `json:"name"`
+}
+
+func (spec *checkFields) hasTemplate() bool {
+	return spec.Remediation.TemplateRef.Name != "" || spec.RemediationTemplate.Name != ""
 }
 
 type badCondition struct {

@@ -45,6 +45,9 @@ func TestMachineHealthCheck(t *testing.T) {
 	selecting := func(key, operator string, values ...string) func(demo) {
 		return withSpec("selector.matchExpressions", []object{{"key": key, "operator": operator, "values": values}})
 	}
+	infrastructureDown := func(d demo) {
+		d["demo"].report("InfrastructureReady=False").set("status.initialization.infrastructureProvisioned", true)
+	}
 	for _, tt := range []scenario{
 		{"no limit", func(demo) {}, "uuuh: a1 a2 a3"},
 		{"newest first", func(d demo) { maxInFlight(d, 2); d["a"].set("spec.deletion.order", "Newest") }, "uuuh: a3 a1"},
@@ -59,6 +62,17 @@ func TestMachineHealthCheck(t *testing.T) {
 			d["b"].annotate(paused, "")
 		}, "uuu: a1"},
 		{"an old revision is left to the rollout", makeOld, "uuuh:"},
+		{"unless a template repairs it", all(makeOld, withSpec("remediation.templateRef.name", "reboot")), "uuuh: a2 a1 a3"},
+		{"which knows no set and no maxInFlight", all(withSpec("remediationTemplate.name", "reboot"), func(d demo) {
+			d["a"].annotate(paused, "")
+			maxInFlight(d, 1)
+		}), "uuuh: a2 a1 a3"},
+		{"a machine that its set has let go takes no slot", all(outsideTheSelector, func(d demo) { maxInFlight(d, 1) }), "uuuh: a2"},
+		{"a bad maxInFlight stops its own deployment", func(d demo) {
+			maxInFlight(d, "abc")
+			delete(d, "node-b1")
+			d["b"].set("metadata.ownerReferences", nil)
+		}, "uuuu: b1"},
 		{"a paused cluster is judged, not repaired", func(d demo) { d["demo"].annotate(paused, "") }, "uuuh:"},
 
 		{"the breaker", withSpec("remediation.triggerIf.unhealthyLessThanOrEqualTo", 2), "uuuh:"},
@@ -83,6 +97,17 @@ func TestMachineHealthCheck(t *testing.T) {
 		}, "????:"},
 		{"a wiped Cluster", func(d demo) { delete(d["demo"], "status") }, "????:"},
 		{"a lost connection", func(d demo) { d.report("demo", "RemoteConnectionProbe=False") }, "????:"},
+		{"also for a machine that has not joined", func(d demo) {
+			d.report("demo", "RemoteConnectionProbe=False")
+			d["b1"].set("status.nodeRef", nil)
+		}, "????:"},
+		{"the infrastructure is down", infrastructureDown, "????:"},
+		{"but someone asks for a repair", all(infrastructureDown, func(d demo) { d["a2"].annotate("cluster.x-k8s.io/remediate-machine", "") }), "?u??: a2"},
+		{"the list of Nodes lags", func(d demo) { delete(d, "node-b1"); d.report("b1", "NodeHealthy=True") }, "uuuh: a1 a2 a3"},
+		{"behind a node under pressure", func(d demo) { delete(d, "node-b1"); d.report("b1", "NodeHealthy=False NodeReady=True") }, "uuuh: a1 a2 a3"},
+		{"the Node is gone", func(d demo) { delete(d, "node-a1"); d.report("a1", "NodeHealthy=False/NodeDeleted") }, "uuuh: a1 a2 a3"},
+		{"a failureMessage", func(d demo) { d["b1"].inV1beta1().set("status.failureMessage", "broken") }, "uuuu: b1 a1 a2 a3"},
+		{"means nothing from 1.11", func(d demo) { d["b1"].set("status.deprecated.v1beta1.failureMessage", "broken") }, "uuuh: a1 a2 a3"},
 		{"timers restart when it is back", func(d demo) {
 			d["demo"].report("RemoteConnectionProbe=True").lately("lastTransitionTime", now.Add(-time.Minute))
 		}, "sssh:"},
@@ -90,14 +115,17 @@ func TestMachineHealthCheck(t *testing.T) {
 		{"timeouts in v1beta1", func(d demo) {
 			d["mhc"].set("spec.checks", nil).set("spec.unhealthyConditions", []object{{"type": "Ready", "status": "False", "timeout": "2h"}})
 		}, "sssh:"},
-		{"a machine's condition", func(d demo) {
+		{"a machine's condition, unless it is a legacy one", func(d demo) {
 			d["mhc"].set("spec.checks", object{"unhealthyMachineConditions": []object{{"type": "Disk", "status": "False", "timeoutSeconds": 60}}})
 			d.report("a1 a2", "Disk=False")
 			d.report("a2", "Disk=True")
+			d["a3"].set("status.deprecated.v1beta1.conditions", conditions("Disk=False"))
+			d["b1"].inV1beta1().report("Disk=False")
 		}, "uhhh: a1"},
 		{"the default startup timeout", func(d demo) { d["b1"].set("status.nodeRef", nil) }, "uuuu: b1 a1 a2 a3"},
 		{"switched off", func(d demo) { d["b1"].set("status.nodeRef", nil); d["mhc"].set("spec.nodeStartupTimeout", "0s") }, "uuus: a1 a2 a3"},
 
+		{"a Machine with no node and no age", func(d demo) { d["a1"].set("status.nodeRef", nil).set("metadata.creationTimestamp", nil) }, undated("a1")},
 		{"a bad operator", selecting("k", "Near"), owner + `spec.selector: "Near" is not In, NotIn, Exists or DoesNotExist`},
 		{"no values", selecting("k", "In"), owner + `spec.selector: "In" does not go with the values []`},
 		{"a bad duration", withSpec("nodeStartupTimeout", "soon"), owner + `spec.nodeStartupTimeout: time: invalid duration "soon"`},

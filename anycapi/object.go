@@ -2,13 +2,14 @@ package anycapi
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
 
 // An Object is what this package reads of a Cluster API object or a Node, whatever its version.
 //
-// [Decode] makes one of any kind. You may also fill in a Machine or a Node yourself, which is faster.
+// [Decode] makes one of any kind. You may also fill in a Machine or a Node yourself.
 type Object struct {
 	_ [0]func()
 
@@ -21,11 +22,15 @@ type Object struct {
 	ClusterName string
 
 	// Conditions has the new-style conditions first, then the legacy ones.
-	// Of two with the same type, the first counts.
+	// Of two with the same type, the first counts. Up to Cluster API 1.10, a Machine's
+	// failureReason or failureMessage is the last, with the type TerminalFailure.
 	Conditions []Condition
 
 	// Only a Machine has these.
 	Version, FailureDomain, ProviderID, NodeName string
+
+	isRecent           bool // it is known to come from Cluster API 1.11 or later
+	certificatesExpire time.Time
 
 	// Decode fills the one of these that fits the kind.
 	cluster      *clusterFields
@@ -47,6 +52,8 @@ type Condition struct {
 
 	Type, Status, Reason, Message string
 	Since                         time.Time
+
+	isLegacy bool
 }
 
 // The kinds that have one name for every provider.
@@ -79,6 +86,8 @@ const (
 	annotationRevision        = "machinedeployment.clusters.x-k8s.io/revision"
 	annotationSkipPreflight   = "machineset.cluster.x-k8s.io/skip-preflight-checks"
 	annotationUpgradeStep     = "topology.internal.cluster.x-k8s.io/upgrade-step"
+	annotationConverted       = "cluster.x-k8s.io/conversion-data"
+	annotationPendingHooks    = "runtime.cluster.x-k8s.io/pending-hooks"
 	annotationUpdating        = "in-place-updates.internal.cluster.x-k8s.io/update-in-progress"
 	annotationMoving          = "in-place-updates.internal.cluster.x-k8s.io/pending-acknowledge-move"
 	annotationMoveTo          = "in-place-updates.internal.cluster.x-k8s.io/move-machines-to-machineset"
@@ -87,6 +96,10 @@ const (
 func has(entries map[string]string, key string) bool {
 	_, ok := entries[key]
 	return ok
+}
+
+func isListed(item, commaSeparated string) bool {
+	return slices.ContainsFunc(strings.Split(commaSeparated, ","), func(s string) bool { return strings.TrimSpace(s) == item })
 }
 
 func (o *Object) hasJoined() bool { return o.NodeName != "" }
@@ -106,6 +119,10 @@ func (o *Object) condition(conditionType string) *Condition {
 func (o *Object) lookUp(conditionType string) (status, reason string, since time.Time) {
 	c := o.condition(conditionType)
 	return c.Status, c.Reason, c.Since
+}
+
+func (o *Object) isTrue(conditionType string) bool {
+	return o.condition(conditionType).Status == "True"
 }
 
 // trueSince returns when the condition became True, and whether it is.

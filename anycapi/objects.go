@@ -28,7 +28,9 @@ type Objects struct {
 	byName        map[key][]*Object // sets and deployments
 	byController  map[key][]*Object // machines and sets
 	byLabel       func() map[label][]*Object
-	hasOrphans    bool
+	deployments   []*Object
+	orphanSets    []*Object
+	hasOrphans    bool // among the machines
 }
 
 type (
@@ -42,7 +44,7 @@ type (
 //   - The Cluster gives the failure domains and the pause. Without it, the cluster is taken
 //     to be running, with no failure domains.
 //   - Worker plans and health checks need the MachineSets and MachineDeployments. With
-//     the control plane too, no worker is created while that upgrades.
+//     the control plane too, no worker is created or repaired while that upgrades.
 //   - Health checks need every Node of the workload cluster. Give none if you could not list them.
 //
 // It is an error if Decode returns one, or there is more than one Cluster.
@@ -63,6 +65,11 @@ func Read(objects ...any) (*Objects, error) {
 		case object.pool != nil:
 			name := key{object.Namespace, object.Name}
 			o.byName[name] = append(o.byName[name], object)
+			if object.Kind == kindDeployment {
+				o.deployments = append(o.deployments, object)
+			} else if object.Controller.Name == "" {
+				o.orphanSets = append(o.orphanSets, object)
+			}
 		case object.Kind == kindNode:
 			o.nodes[object.Name] = object
 		case object.Kind == kindMachine:

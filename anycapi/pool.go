@@ -3,6 +3,7 @@ package anycapi
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/selection"
@@ -15,7 +16,10 @@ type poolFields struct {
 	Paused      bool     `json:"paused"`
 	Selector    selector `json:"selector"`
 	Template    struct {
-		Spec machineSpec `json:"spec"`
+		Spec struct {
+			machineSpec
+			MinReadySeconds *int32 `json:"minReadySeconds"` // v1beta2
+		} `json:"spec"`
 	} `json:"template"`
 
 	// V1beta2.
@@ -28,8 +32,9 @@ type poolFields struct {
 	} `json:"rollout"`
 
 	// V1beta1.
-	DeletePolicy string   `json:"deletePolicy"`
-	Strategy     strategy `json:"strategy"`
+	MinReadySeconds *int32   `json:"minReadySeconds"`
+	DeletePolicy    string   `json:"deletePolicy"`
+	Strategy        strategy `json:"strategy"`
 }
 
 type strategy struct {
@@ -92,12 +97,25 @@ func (r *specReader) maxInFlight(md *Object) []health.Budget {
 		return nil
 	}
 	var limit health.Limit
-	r.limit(&limit, "spec.strategy.remediation.maxInFlight", spec.Strategy.Remediation.MaxInFlight)
-	r.limit(&limit, "spec.remediation.maxInFlight", spec.Remediation.MaxInFlight)
+	var inner specReader
+	inner.limit(&limit, "spec.strategy.remediation.maxInFlight", spec.Strategy.Remediation.MaxInFlight)
+	inner.limit(&limit, "spec.remediation.maxInFlight", spec.Remediation.MaxInFlight)
+	if inner.err != nil {
+		return []health.Budget{freeze(budgetName(md.Name)+": "+inner.err.Error(), health.KindRepair)}
+	}
 	// A percentage is of the replicas wanted, not of the machines there are.
 	// Of can fail only on negative replicas, which r has then reported.
 	slots, _ := limit.Of(r.replicas(spec.Replicas), health.RoundUp)
 	return []health.Budget{{Name: budgetName(md.Name), Max: health.Count(slots)}}
+}
+
+// minReady is zero for a recent deployment, whose Machines' Available condition waits for as long.
+func (r *specReader) minReady(md *Object) (minReady time.Duration) {
+	if !md.isRecent {
+		r.seconds(&minReady, "spec.minReadySeconds", md.pool.MinReadySeconds)
+		r.seconds(&minReady, "spec.template.spec.minReadySeconds", md.pool.Template.Spec.MinReadySeconds)
+	}
+	return max(minReady, 0)
 }
 
 func budgetName(deployment string) string { return kindDeployment + "/" + deployment }
@@ -109,8 +127,10 @@ func (r *specReader) strategy(spec *poolFields) (surge, unavailable health.Limit
 		field, s = "spec.strategy", spec.Strategy
 	}
 	surge = health.Count(1)
-	r.limit(&surge, field+".rollingUpdate.maxSurge", s.RollingUpdate.MaxSurge)
-	r.limit(&unavailable, field+".rollingUpdate.maxUnavailable", s.RollingUpdate.MaxUnavailable)
+	r.confine(health.KindRollout, func(r *specReader) {
+		r.limit(&surge, field+".rollingUpdate.maxSurge", s.RollingUpdate.MaxSurge)
+		r.limit(&unavailable, field+".rollingUpdate.maxUnavailable", s.RollingUpdate.MaxUnavailable)
+	})
 	if kind := cmp.Or(s.Type, "RollingUpdate"); kind != "RollingUpdate" && kind != "OnDelete" {
 		r.fail(field+".type", fmt.Errorf("%q is not RollingUpdate or OnDelete", kind))
 	}

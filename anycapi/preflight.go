@@ -1,23 +1,69 @@
 package anycapi
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/machine"
+	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
-// This file has the reasons for which Cluster API's controllers create no machine. Each function returns one, or "".
+// This file has the reasons for which Cluster API's controllers create no machine.
+// They then repair none either: its replacement would not come.
 
-func (o *Objects) pendingUpgrade(cp *Object) string {
-	if o.cluster == nil {
+func (o *Objects) preflightControlPlane(plan *rollout.ControlPlane, cp *Object) {
+	if len(plan.Owned) == 0 {
+		plan.CannotCreate = cmp.Or(forgottenMachines(cp), o.missingInfrastructure(false))
+		return
+	}
+	plan.CannotCreate = cmp.Or(o.missingInfrastructure(true), missingCertificates(cp))
+	if providers[cp.Kind].waitsForTopology {
+		plan.CannotCreate = cmp.Or(plan.CannotCreate, o.pendingUpgrade(cp, cp))
+	}
+	if plan.CannotCreate == "" {
+		return
+	}
+	// CannotCreate keeps the machines that the control plane needs. The budget keeps the others.
+	budget := freeze(plan.CannotCreate, health.KindRepair, health.KindRollout, health.KindScaleDown)
+	if topology := plan.Topology; len(plan.Owned) <= plan.Replicas {
+		budget.Scope = func(m *machine.Snapshot) bool { return m.AwaitingRepair || m.Grade(topology) != machine.Sound }
+	}
+	plan.Budgets = append(plan.Budgets, budget)
+}
+
+func (o *Objects) preflightWorkers(plan *rollout.Workers, pool *Object) {
+	if skipped := pool.Annotations[annotationSkipPreflight]; isListed("All", skipped) || isListed("ControlPlaneIsStable", skipped) {
+		return
+	}
+	for _, cp := range o.controlPlanes {
+		if cp.Namespace == pool.Namespace && (cp.ClusterName == "" || cp.ClusterName == pool.ClusterName) {
+			plan.CannotCreate = max(plan.CannotCreate, cmp.Or(o.pendingUpgrade(cp, pool), o.unstable(cp.controlPlane)))
+		}
+	}
+	if plan.CannotCreate != "" {
+		plan.Budgets = append(plan.Budgets, freeze(plan.CannotCreate, health.KindRepair))
+	}
+}
+
+// Each of the functions below returns a reason, or "".
+
+// forgottenMachines guards against a first machine that would start a second cluster.
+func forgottenMachines(cp *Object) string {
+	if n := cp.controlPlane.status.Replicas; n > 0 {
+		return fmt.Sprintf("the control plane's status.replicas is %d, but none of its Machines is among the objects", n)
+	}
+	return ""
+}
+
+// missingInfrastructure takes Machines for proof, unless the Cluster says otherwise.
+func (o *Objects) missingInfrastructure(hasMachines bool) string {
+	if o.state.hasInfrastructure || hasMachines && o.cluster.condition(conditionInfrastructure).Status == "" {
 		return ""
 	}
-	current, wanted := cp.controlPlane.spec.Version, o.cluster.cluster.spec.Topology.Version
-	// An upgrade over several minor versions goes in steps.
-	if wanted == "" || current == "" || current == wanted || current == o.cluster.Annotations[annotationUpgradeStep] {
-		return ""
-	}
-	return "the cluster's upgrade to " + wanted + " has not reached the control plane"
+	return "the cluster's infrastructure is not provisioned"
 }
 
 func missingCertificates(cp *Object) string {
@@ -27,22 +73,26 @@ func missingCertificates(cp *Object) string {
 	return ""
 }
 
-func (o *Objects) unstableControlPlane(pool *Object) string {
-	for _, check := range strings.Split(pool.Annotations[annotationSkipPreflight], ",") {
-		if check = strings.TrimSpace(check); check == "All" || check == "ControlPlaneIsStable" {
-			return ""
-		}
+// pendingUpgrade holds back only an owner that is known to be recent. Before 1.10, the topology
+// passes a version on only once the owner is stable, so each would wait for the other.
+func (o *Objects) pendingUpgrade(cp, owner *Object) string {
+	if o.cluster == nil || !owner.isRecent {
+		return ""
 	}
-	for _, cp := range o.controlPlanes {
-		if cp.Namespace != pool.Namespace || cp.ClusterName != "" && cp.ClusterName != pool.ClusterName {
-			continue
-		}
-		if why := o.pendingUpgrade(cp); why != "" {
-			return why
-		}
-		if cp.controlPlane.isUpgrading() {
-			return "the control plane is upgrading to " + cp.controlPlane.spec.Version
-		}
+	current, wanted := cp.controlPlane.spec.Version, o.cluster.cluster.spec.Topology.Version
+	// An upgrade over several minor versions goes in steps.
+	if !differs(current, wanted) || current == o.cluster.Annotations[annotationUpgradeStep] {
+		return ""
+	}
+	return "the cluster's upgrade to " + wanted + " has not reached the control plane"
+}
+
+func (o *Objects) unstable(cp *controlPlaneFields) string {
+	switch {
+	case !o.state.hasControlPlane && cp.status.Version == "" && len(cp.status.Versions) == 0:
+		return "the control plane has not come up"
+	case cp.isUpgrading():
+		return "the control plane is upgrading to " + cp.spec.Version
 	}
 	return ""
 }

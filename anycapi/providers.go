@@ -3,7 +3,6 @@ package anycapi
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,32 +12,30 @@ import (
 // A provider is what is particular to one kind of control plane.
 type provider struct {
 	conditions      func() Conditions
-	hasExternalEtcd func(spec *presetSpec, owned []*Object) bool
+	hasExternalEtcd func(spec *presetSpec) bool
 
 	// wantedVersion returns the spec's version as the Machine would spell it.
 	wantedVersion func(spec, machine string) string
-	maxSurge      int // the highest that is valid
+
+	takesAnySurge    bool // it has no rule for maxSurge
+	waitsForTopology bool
 }
 
 var providers = map[string]provider{
 	"KubeadmControlPlane": {
-		conditions: KubeadmConditions, wantedVersion: asWritten, maxSurge: 1,
-		hasExternalEtcd: func(spec *presetSpec, _ []*Object) bool {
+		conditions: KubeadmConditions, wantedVersion: asWritten, waitsForTopology: true,
+		hasExternalEtcd: func(spec *presetSpec) bool {
 			external := spec.KubeadmConfigSpec.ClusterConfiguration.Etcd.External
 			return len(external.Endpoints) > 0 || external.CAFile+external.CertFile+external.KeyFile != ""
 		},
 	},
 	"RKE2ControlPlane": {
-		conditions: AgentConditions, wantedVersion: withSuffixIfMachineHasOne, maxSurge: 1<<31 - 1,
-		hasExternalEtcd: func(spec *presetSpec, _ []*Object) bool { return spec.ServerConfig.ExternalDatastoreSecret != nil },
+		conditions: AgentConditions, wantedVersion: withSuffixIfMachineHasOne, takesAnySurge: true,
+		hasExternalEtcd: func(spec *presetSpec) bool { return spec.ServerConfig.ExternalDatastoreSecret != nil },
 	},
 	"KThreesControlPlane": {
-		conditions: AgentConditions, wantedVersion: asWritten, maxSurge: 1,
-		// Its spec does not say. An agent that runs, with no word of any member, does.
-		hasExternalEtcd: func(_ *presetSpec, owned []*Object) bool {
-			return slices.ContainsFunc(owned, func(m *Object) bool { return m.condition(conditionAgent).Status == "True" }) &&
-				!slices.ContainsFunc(owned, func(m *Object) bool { return m.condition(conditionEtcdMember).Status != "" })
-		},
+		conditions: AgentConditions, wantedVersion: asWritten, takesAnySurge: true,
+		hasExternalEtcd: func(*presetSpec) bool { return false },
 	},
 }
 
@@ -74,7 +71,7 @@ type controlPlaneFields struct {
 	preset presetSpec
 }
 
-func (f *controlPlaneFields) decode(d document, kind string) error {
+func (f *controlPlaneFields) decode(d *document, kind string) error {
 	specs := []any{&f.spec}
 	if _, isPreset := providers[kind]; isPreset {
 		specs = append(specs, &f.preset)
@@ -86,8 +83,9 @@ func (f *controlPlaneFields) decode(d document, kind string) error {
 type presetSpec struct {
 	// Kubeadm's v1beta2.
 	Rollout struct {
-		After    timestamp `json:"after"`
-		Strategy strategy  `json:"strategy"`
+		After    timestamp     `json:"after"`
+		Before   rolloutBefore `json:"before"`
+		Strategy strategy      `json:"strategy"`
 	} `json:"rollout"`
 	Remediation struct {
 		MaxRetry                *int32 `json:"maxRetry"`
@@ -96,9 +94,10 @@ type presetSpec struct {
 	} `json:"remediation"`
 
 	// Kubeadm's v1beta1, RKE2 and k3s.
-	RolloutAfter        timestamp `json:"rolloutAfter"`
-	UpgradeAfter        timestamp `json:"upgradeAfter"` // k3s's v1beta1
-	RolloutStrategy     strategy  `json:"rolloutStrategy"`
+	RolloutAfter        timestamp     `json:"rolloutAfter"`
+	RolloutBefore       rolloutBefore `json:"rolloutBefore"` // kubeadm's alone
+	UpgradeAfter        timestamp     `json:"upgradeAfter"`  // k3s's v1beta1
+	RolloutStrategy     strategy      `json:"rolloutStrategy"`
 	RemediationStrategy struct {
 		MaxRetry         *int32  `json:"maxRetry"`
 		RetryPeriod      *string `json:"retryPeriod"`
@@ -122,17 +121,19 @@ type presetSpec struct {
 	} `json:"serverConfig"`
 }
 
-func (r *specReader) deleteFirst(spec *presetSpec, maxSurge int) bool {
+type rolloutBefore struct {
+	CertificatesExpiryDays int32 `json:"certificatesExpiryDays"`
+}
+
+func (r *specReader) deleteFirst(spec *presetSpec, p provider) bool {
 	field, value := "spec.rollout.strategy.rollingUpdate.maxSurge", spec.Rollout.Strategy.RollingUpdate.MaxSurge
 	if !value.isSet {
 		field, value = "spec.rolloutStrategy.rollingUpdate.maxSurge", spec.RolloutStrategy.RollingUpdate.MaxSurge
 	}
-	surge := health.Count(1)
-	r.limit(&surge, field, value)
-	if n, _ := surge.Of(0, health.RoundDown); surge != health.Count(n) || n > maxSurge {
-		r.fail(field, fmt.Errorf("%v is not 0 or 1", surge))
+	if value.isSet && value.text != "0" && value.text != "1" && !p.takesAnySurge {
+		r.fail(field, fmt.Errorf("%q is not 0 or 1", value.text))
 	}
-	return surge == health.Count(0)
+	return value.text == "0"
 }
 
 func (r *specReader) retryLimits(spec *presetSpec) health.RetryLimits {
@@ -154,8 +155,10 @@ func (r *specReader) retryLimits(spec *presetSpec) health.RetryLimits {
 	return limits
 }
 
-// wantsRolled reports whether the spec asks, by now, for a machine of this age to be replaced.
-func (spec *presetSpec) wantsRolled(created, now time.Time) bool {
+// wantsRolled reports whether the spec asks, by now, for the Machine to be replaced.
+func (spec *presetSpec) wantsRolled(m *Object, now time.Time) bool {
 	after := time.Time(cmp.Or(spec.Rollout.After, spec.RolloutAfter, spec.UpgradeAfter))
-	return created.Before(after) && after.Before(now)
+	days := int(cmp.Or(spec.Rollout.Before, spec.RolloutBefore).CertificatesExpiryDays)
+	return m.Created.Before(after) && after.Before(now) ||
+		days > 0 && !now.IsZero() && !m.certificatesExpire.IsZero() && now.UTC().AddDate(0, 0, days).After(m.certificatesExpire)
 }

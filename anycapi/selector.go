@@ -29,6 +29,11 @@ func (s selector) validate() error {
 	return nil
 }
 
+// adopts is false for an empty selector, which would take everything.
+func (s selector) adopts(o *Object) bool {
+	return o.Controller.Name == "" && len(s.MatchLabels)+len(s.MatchExpressions) > 0 && s.matches(o.Labels)
+}
+
 func (s selector) matches(labels map[string]string) bool {
 	for key, value := range s.MatchLabels {
 		if !has(labels, key) || labels[key] != value {

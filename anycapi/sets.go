@@ -1,53 +1,74 @@
 package anycapi
 
 import (
+	"slices"
+	"strconv"
+	"strings"
+
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// This file says which Machines a set has, and what may be done with them.
+// This file says which sets a deployment has, which Machines a set has, and what may be done with them.
+// An owner counts what it would adopt, as after a restore. Left out, all that would be created a second time.
 
-// membersOf returns the set's Machines, and those with no owner that it would adopt.
-// Left out, each of those would be created a second time.
+// membersOf leaves out a Machine that no longer matches the selector. The set neither counts nor deletes it.
 func (o *Objects) membersOf(set *Object) []*Object {
-	members, selector := o.controlledBy(set, kindMachine), set.pool.Selector
-	if !o.hasOrphans || len(selector.MatchLabels) == 0 {
+	selector := set.pool.Selector
+	members := where(o.controlledBy(set, kindMachine), func(m *Object) bool { return selector.matches(m.Labels) })
+	if !o.hasOrphans {
 		return members
 	}
 	return append(members, where(o.selectedBy(set, selector), func(m *Object) bool {
-		return m.Controller.Name == "" && !has(m.Labels, labelControlPlane)
+		return selector.adopts(m) && !has(m.Labels, labelControlPlane)
 	})...)
 }
 
-// siblingsOf returns the other sets with the same controller.
-func (o *Objects) siblingsOf(set *Object) []*Object {
-	if set.Controller.Name == "" {
-		return nil
+func adopts(md, set *Object) bool {
+	return set.Namespace == md.Namespace && set.ClusterName == md.ClusterName && md.pool.Selector.adopts(set)
+}
+
+func (o *Objects) setsOf(md *Object) []*Object {
+	return append(o.controlledBy(md, kindSet), where(o.orphanSets, func(set *Object) bool { return adopts(md, set) })...)
+}
+
+// deploymentOf returns nil for a set that has none, or whose own is not among the objects.
+func (o *Objects) deploymentOf(set *Object) *Object {
+	if set.Controller.Name != "" {
+		return o.ownerOf(set, kindDeployment)
 	}
-	parent := &Object{Kind: set.Controller.Kind, Namespace: set.Namespace, Name: set.Controller.Name, UID: set.Controller.UID}
-	return where(o.controlledBy(parent, kindSet), func(other *Object) bool { return other.Name != set.Name })
+	if adopters := where(o.deployments, func(md *Object) bool { return adopts(md, set) }); len(adopters) > 0 {
+		return slices.MinFunc(adopters, func(a, b *Object) int { return strings.Compare(a.Name, b.Name) })
+	}
+	return nil
+}
+
+// siblingsOf returns the other sets of the same deployment.
+func (o *Objects) siblingsOf(set *Object) []*Object {
+	var sets []*Object
+	if md := o.deploymentOf(set); md != nil {
+		sets = o.setsOf(md)
+	} else if ref := set.Controller; ref.Name != "" {
+		sets = o.controlledBy(&Object{Kind: ref.Kind, Namespace: set.Namespace, Name: ref.Name, UID: ref.UID}, kindSet)
+	}
+	return where(sets, func(other *Object) bool { return other.Name != set.Name })
 }
 
 // isOld reports whether the set belongs to an earlier revision of the deployment, which may be nil.
+// A new set gets its revision before the deployment does, so a later one is not old.
 func isOld(set, md *Object) bool {
 	if md == nil {
 		return false
 	}
-	own, current := set.Annotations[annotationRevision], md.Annotations[annotationRevision]
-	return own != "" && current != "" && own != current
-}
-
-// mayDelete is false for a Machine that is not the set's yet, or that is to move to another set.
-// As in Cluster API, one that awaits repair is deleted rather than moved.
-func mayDelete(set, m *Object, s *machine.Snapshot) bool {
-	isLeaving := set.Annotations[annotationMoveTo] != "" && !s.AwaitingRepair
-	return m.Controller.Name != "" && !has(m.Annotations, annotationMoving) && !isLeaving
+	own, err := strconv.Atoi(set.Annotations[annotationRevision])
+	current, _ := strconv.Atoi(md.Annotations[annotationRevision])
+	return err == nil && own < current
 }
 
 // makesRepairs is false for a set whose marked Machines will stay, and so must take no slot.
 // Those of an old revision are left to the rollout.
 func (o *Objects) makesRepairs(set *Object) bool {
-	return !o.isPaused(set) && !o.isDeleting(set) && !isOld(set, o.ownerOf(set, kindDeployment))
+	return !o.isPaused(set) && !o.isDeleting(set) && !isOld(set, o.deploymentOf(set))
 }
 
 // peersIn returns the set's Machines as another plan's budget sees them.
@@ -55,7 +76,7 @@ func (o *Objects) peersIn(set *Object) (peers []*machine.Snapshot) {
 	makesRepairs := o.makesRepairs(set)
 	for _, m := range o.controlledBy(set, kindMachine) {
 		s := o.snapshot(o.Conditions.forWorkers(), m, "")
-		s.RepairExempt = s.RepairExempt || !makesRepairs || !mayDelete(set, m, s)
+		s.RepairExempt = s.RepairExempt || !makesRepairs || !mayDelete(set, m, s) || !set.pool.Selector.matches(m.Labels)
 		peers = append(peers, s)
 	}
 	return peers
@@ -63,10 +84,10 @@ func (o *Objects) peersIn(set *Object) (peers []*machine.Snapshot) {
 
 // budgetsOf returns the budget of the set's deployment, if it has one. Its scope is left open.
 func (o *Objects) budgetsOf(set *Object) ([]health.Budget, error) {
-	if set.Controller.Kind != kindDeployment {
+	md := o.deploymentOf(set)
+	if md == nil && set.Controller.Kind != kindDeployment {
 		return nil, nil
 	}
-	md := o.ownerOf(set, kindDeployment)
 	if md == nil {
 		// Its limit cannot be seen, and assuming none could delete too many.
 		return []health.Budget{{Name: budgetName(set.Controller.Name), Max: health.Count(1)}}, nil

@@ -56,6 +56,24 @@ func TestSince(t *testing.T) {
 	assert.Equal(t, 40*time.Minute, report("APIServerPodHealthy=Unknown", time.Minute), "the first to fail")
 }
 
+func TestUpdatesInPlace(t *testing.T) {
+	for _, tt := range []struct {
+		story, conditions, hooks string
+		updating                 bool
+		at                       time.Time
+	}{
+		{"never", "", "", false, time.Time{}},
+		{"under way", "Updating=True", "", true, hourAgo},
+		{"over", "Updating=False", "", false, hourAgo},
+		{"the hook is pending before the condition knows", "Updating=False", "AfterUpgrade,UpdateMachine", true, time.Time{}},
+		{"another hook is", "", "CanUpdateMachine", false, time.Time{}},
+	} {
+		s := snapshotOf(t, newMachine("m").report(tt.conditions).annotate("runtime.cluster.x-k8s.io/pending-hooks", tt.hooks), "")
+		assert.Equal(t, tt.updating, s.Updating, tt.story)
+		assert.Equal(t, tt.at, s.UpdatedAt, tt.story)
+	}
+}
+
 func TestSnapshotOfMetadata(t *testing.T) {
 	m := newMachine("m").set("spec.failureDomain", "a").set("metadata.deletionTimestamp", now).label("k", "v").annotate("cluster.x-k8s.io/delete-machine", "")
 	assert.Equal(t, &machine.Snapshot{

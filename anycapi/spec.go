@@ -3,6 +3,7 @@ package anycapi
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/health"
@@ -11,7 +12,24 @@ import (
 // A specReader reads fields of a spec, and gathers the errors of those that are invalid.
 // A method leaves its target alone if the field is not set. So a caller sets the default,
 // and then reads the field under each name that it has.
-type specReader struct{ err error }
+type specReader struct {
+	err     error
+	freezes []health.Budget // for the plan; see confine
+}
+
+// confine is for limits, which an API server does not always validate. If read finds one that
+// is invalid, that is no error. It stops only the kind of disruption that it would have limited.
+func (r *specReader) confine(kind health.Kind, read func(*specReader)) {
+	var inner specReader
+	if read(&inner); inner.err != nil {
+		r.freezes = append(r.freezes, freeze(strings.ReplaceAll(inner.err.Error(), "\n", "; "), kind))
+	}
+}
+
+// freeze returns a budget with no slot. A step that it defers gives the cause as its name.
+func freeze(cause string, kinds ...health.Kind) health.Budget {
+	return health.Budget{Name: cause, Kinds: kinds, Max: health.Count(0)}
+}
 
 func (r *specReader) fail(field string, err error) {
 	if err != nil {

@@ -3,11 +3,11 @@ package anycapi_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/machinepolicy/machinepolicy/anycapi"
-	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/selection"
 )
 
@@ -24,6 +24,23 @@ func addOrphan(d demo) {
 	d.add(newMachine("a0")).label("set", "a")
 }
 
+// orphanSets is what a restore leaves.
+func orphanSets(d demo) {
+	d["md"].set("spec.selector.matchLabels.pool", "workers")
+	d.each("a b", func(set object) { set.label("pool", "workers").set("metadata.ownerReferences", nil) })
+}
+
+func outsideTheSelector(d demo) {
+	d["a"].set("spec.selector.matchLabels.set", "a")
+	d["a1"].label("set", "quarantine")
+}
+
+func handOver(replicas int) func(demo) {
+	return func(d demo) {
+		d["a"].set("spec.replicas", replicas).annotate("in-place-updates.internal.cluster.x-k8s.io/move-machines-to-machineset", "b")
+	}
+}
+
 func TestMachineSet(t *testing.T) {
 	const moving = "in-place-updates.internal.cluster.x-k8s.io/pending-acknowledge-move"
 	shrink := func(field, order string) func(demo) {
@@ -36,7 +53,7 @@ func TestMachineSet(t *testing.T) {
 	upgrade := func(running, wanted string) func(demo) {
 		return grow(func(d demo) { controlPlaneAt(d, wanted).set("status.version", running) })
 	}
-	runScenarios(t, newFleet, func(o *anycapi.Objects, d demo) (rollout.Workers, error) { return o.MachineSet(d["a"]) }, []scenario{
+	runScenarios(t, newFleet, machineSet, []scenario{
 		{"nothing is outdated", func(d demo) { d.report("a1 a2", "UpToDate=False") }, "Settled"},
 		{"Random", shrink("spec.deletion.order", "Random"), "ScaleDown a1"},
 		{"Oldest", shrink("spec.deletion.order", "Oldest"), "ScaleDown a2"},
@@ -72,9 +89,22 @@ func TestMachineSet(t *testing.T) {
 		{"and not deleted", addOrphan, "ScaleDown a1"},
 		{"one that has just moved in is not surplus", func(d demo) { d["a"].set("spec.replicas", 2); d["a1"].annotate(moving, "") }, "Settled"},
 		{"and not the victim", func(d demo) { d["a"].set("spec.replicas", 1); d["a1"].annotate(moving, "") }, "ScaleDown a2"},
-		{"a set that hands its machines on", func(d demo) {
-			d["a"].set("spec.replicas", 0).annotate("in-place-updates.internal.cluster.x-k8s.io/move-machines-to-machineset", "b")
-		}, "Protected"},
+		{"a set that hands its machines on", handOver(2), "Updating"},
+		{"but none yet", handOver(3), "Settled"},
+		{"it deletes one that awaits repair", all(handOver(2), func(d demo) { d.report("a3", awaitingRepair) }), "Repair a3"},
+		{"a machine outside the selector is not surplus", all(outsideTheSelector, func(d demo) { d["a"].set("spec.replicas", 2) }), "Settled"},
+		{"it is replaced, and not repaired", all(outsideTheSelector, func(d demo) { d.report("a1", awaitingRepair) }), "ScaleUp +any"},
+		{"a set that is not adopted yet keeps to maxInFlight", all(orphanSets, func(d demo) {
+			d.report("a1 a2", awaitingRepair)
+			maxInFlight(d, 1)
+		}), "Repair a1"},
+		{"a failureReason goes first", all(shrink("spec.deletePolicy", "Oldest"), func(d demo) {
+			d["a3"].inV1beta1().set("status.failureReason", "UpdateError")
+		}), "ScaleDown a3"},
+		{"until 1.11", all(shrink("spec.deletePolicy", "Oldest"), func(d demo) {
+			d["a3"].converted().set("status.failureReason", "UpdateError")
+			d["a1"].set("status.deprecated.v1beta1.failureReason", "UpdateError")
+		}), "ScaleDown a2"},
 
 		{"no limit and no floor", func(d demo) { d.report("a1 a2 a3", awaitingRepair) }, "Repair a1 a2 a3"},
 		{"a percentage of the deployment rounds up", func(d demo) { d.report("a1 a2 a3", awaitingRepair); maxInFlight(d, "30%") }, "Repair a1 a2"},
@@ -93,8 +123,9 @@ func TestMachineSet(t *testing.T) {
 		{"an old revision is not repaired", func(d demo) { d.report("a1", awaitingRepair); makeOld(d) }, "Degraded"},
 
 		{"a bad order", shrink("spec.deletion.order", "abc"), `anycapi: MachineSet "default/a": spec.deletion.order: "abc" is not Random, Oldest or Newest`},
-		{"a bad limit", func(d demo) { maxInFlight(d, -1) }, `anycapi: MachineDeployment "default/md": spec.remediation.maxInFlight: ` +
-			`health: limit "-1" is not a count or a percentage of zero or more, such as "3" or "20%"`},
+		{"a deployment with no replicas", func(d demo) { maxInFlight(d, 1); d["md"].set("spec.replicas", nil) },
+			`anycapi: MachineDeployment "default/md": spec.replicas: not set`},
+		{"a Machine with no node and no age", func(d demo) { d["a1"].set("status.nodeRef", nil).set("metadata.creationTimestamp", nil) }, undated("a1")},
 	})
 }
 
@@ -103,17 +134,31 @@ func TestMachineDeployment(t *testing.T) {
 	withSpec := func(spec object) func(demo) {
 		return func(d demo) {
 			d.report("a1 a2 a3", "UpToDate=False")
+			d["b1"].set("metadata.creationTimestamp", now.Add(-time.Minute))
 			for field, value := range spec {
 				d["md"].set("spec."+field, value)
 			}
 		}
 	}
+	surged := withSpec(object{"replicas": 3})
 	noSurge := object{"maxSurge": 0, "maxUnavailable": "50%"}
-	runScenarios(t, newFleet, func(o *anycapi.Objects, d demo) (rollout.Workers, error) { return o.MachineDeployment(d["md"]) }, []scenario{
+	runScenarios(t, newFleet, machineDeployment, []scenario{
 		{"every set counts", func(demo) {}, "Settled"},
 		{"a surge of one by default", withSpec(nil), "Replacement +any"},
 		{"an old revision is outdated", makeOld, "Replacement +any"},
-		{"unless its machines say otherwise", func(d demo) { makeOld(d); d.report("a1 a2 a3", "UpToDate=True") }, "Settled"},
+		{"whatever its machines say", func(d demo) { makeOld(d); d.report("a1 a2 a3", "UpToDate=True") }, "Replacement +any"},
+		{"and so is another version", func(d demo) { d["a1"].report("UpToDate=True").set("spec.version", "v1.33.0") }, "Replacement +any"},
+		{"a set that is ahead of its deployment is not", func(d demo) { d["a"].annotate(revision, "10"); d["md"].annotate(revision, "9") }, "Settled"},
+		{"sets that it would adopt count", orphanSets, "Settled"},
+		{"but lose no machine yet", all(orphanSets, withSpec(object{"strategy.rollingUpdate": noSurge})), "Protected"},
+		{"another's do not", all(orphanSets, func(d demo) { d["b"].label("pool", "other") }), "ScaleUp +any"},
+		{"nor does a machine outside its set's selector", outsideTheSelector, "ScaleUp +any"},
+		{"between two moves it waits", all(surged, handOver(2)), "Updating"},
+		{"also before the old set has shrunk", all(surged, handOver(3)), "Updating"},
+		{"minReadySeconds", all(surged, func(d demo) { d["md"].inV1beta1().set("spec.minReadySeconds", 600) }), "WarmingUp"},
+		{"from 1.11, Available has waited for it", all(surged, func(d demo) { d["md"].set("spec.template.spec.minReadySeconds", 600) }), "Outdated a1"},
+		{"OnDelete shrinks the old set first", withSpec(object{"rollout.strategy.type": "OnDelete", "replicas": 3, "deletion.order": "Newest"}), "ScaleDown a3"},
+		{"and so does a paused one", withSpec(object{"paused": true, "replicas": 2, "deletion.order": "Newest"}), "ScaleDown a3"},
 		{"a floor and no surge", withSpec(object{"rollout.strategy.rollingUpdate": noSurge}), "Outdated a1 a2"},
 		{"the same in v1beta1", withSpec(object{"strategy.rollingUpdate": noSurge}), "Outdated a1 a2"},
 		{"nothing goes from a paused set", func(d demo) { withSpec(object{"strategy.rollingUpdate": noSurge})(d); d["a"].annotate(paused, "") }, "Protected"},
@@ -128,6 +173,8 @@ func TestMachineDeployment(t *testing.T) {
 		{"maxInFlight", func(d demo) { d.report("a1 b1", awaitingRepair); maxInFlight(d, 1) }, "Repair a1"},
 		{"a set that was not listed", func(d demo) { d["b1"].label("cluster.x-k8s.io/deployment-name", "md"); delete(d, "b") },
 			owner + `its MachineSet "b" is not among the objects`},
+		{"a bad selector", func(d demo) { d["b"].set("spec.selector.matchExpressions", []object{{"operator": "Near"}}) },
+			`anycapi: MachineSet "default/b": spec.selector: "Near" is not In, NotIn, Exists or DoesNotExist`},
 		{"a bad strategy", withSpec(object{"strategy.type": "abc"}), owner + `spec.strategy.type: "abc" is not RollingUpdate or OnDelete`},
 	})
 }

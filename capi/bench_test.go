@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/machinepolicy/machinepolicy/anycapi"
 	"github.com/machinepolicy/machinepolicy/capi"
 )
 
@@ -21,21 +22,25 @@ func BenchmarkPools(b *testing.B) {
 				objects.Machines = append(objects.Machines, worker(&set, fmt.Sprint("m-", i, "-", j), "NodeHealthy=True"))
 			}
 		}
-		for name, prepare := range map[string]func(capi.Objects) (capi.Objects, error){
-			"indexed": capi.Objects.Indexed,
-			"plain":   func(o capi.Objects) (capi.Objects, error) { return o, nil },
-		} {
-			b.Run(fmt.Sprintf("%s/pools=%d", name, n), func(b *testing.B) {
-				for b.Loop() {
-					prepared, err := prepare(objects)
+		b.Run(fmt.Sprint("capi/pools=", n), func(b *testing.B) {
+			for b.Loop() {
+				for i := range objects.MachineSets {
+					plan, err := objects.MachineSet(&objects.MachineSets[i])
 					require.NoError(b, err)
-					for i := range objects.MachineSets {
-						plan, err := prepared.MachineSet(&objects.MachineSets[i])
-						require.NoError(b, err)
-						require.Len(b, plan.Owned, 10)
-					}
+					require.Len(b, plan.Owned, 10)
 				}
-			})
-		}
+			}
+		})
+		b.Run(fmt.Sprint("anycapi/pools=", n), func(b *testing.B) {
+			for b.Loop() {
+				read, err := anycapi.Read(objects.Cluster, objects.MachineDeployments, objects.MachineSets, objects.Machines)
+				require.NoError(b, err)
+				for i := range objects.MachineSets {
+					plan, err := read.MachineSet(&objects.MachineSets[i])
+					require.NoError(b, err)
+					require.Len(b, plan.Owned, 10)
+				}
+			}
+		})
 	}
 }

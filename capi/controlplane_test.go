@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -124,12 +126,8 @@ func TestRetryRecord(t *testing.T) {
 func TestKubeadmControlPlaneErrors(t *testing.T) {
 	const owner = `capi: KubeadmControlPlane "default/cp": `
 	for want, edit := range map[string]func(*capi.Objects, *kubeadm){
-		owner + "spec.replicas: not set":                    func(_ *capi.Objects, k *kubeadm) { k.Spec.Replicas = nil },
-		owner + "spec.replicas: -1 is negative":             func(_ *capi.Objects, k *kubeadm) { *k.Spec.Replicas = -1 },
-		owner + "spec.remediation.maxRetry: -2 is negative": func(_ *capi.Objects, k *kubeadm) { k.Spec.Remediation.MaxRetry = new(int32(-2)) },
-		"maxSurge: 2 is not 0 or 1": func(_ *capi.Objects, k *kubeadm) {
-			k.Spec.Rollout.Strategy.RollingUpdate.MaxSurge = new(intstr.FromInt32(2))
-		},
+		owner + "spec.replicas: not set":        func(_ *capi.Objects, k *kubeadm) { k.Spec.Replicas = nil },
+		owner + "spec.replicas: -1 is negative": func(_ *capi.Objects, k *kubeadm) { *k.Spec.Replicas = -1 },
 		`Machine "default/m1": annotation controlplane.cluster.x-k8s.io/remediation-for: "abc"`: func(o *capi.Objects, _ *kubeadm) {
 			o.Machines[0].Annotations[controlplanev1.RemediationForAnnotation] = "abc"
 		},
@@ -139,6 +137,19 @@ func TestKubeadmControlPlaneErrors(t *testing.T) {
 		plan, err := objects.KubeadmControlPlane(kcp)
 		require.ErrorContains(t, err, want)
 		assert.Empty(t, plan.Owned)
+	}
+}
+
+func TestAnyOwnersStatusIsRead(t *testing.T) {
+	kcp := newControlPlane(3)
+	kcp.Status.Replicas = new(int32(3))
+	acme := &unstructured.Unstructured{Object: map[string]any{"kind": "Acme", "spec": "its own shape", "status": map[string]any{"replicas": 3}}}
+	for _, owner := range []metav1.Object{kcp, acme} {
+		plan, err := capi.Objects{Cluster: newCluster()}.ControlPlane(owner, 3, "v1.34.1")
+		require.NoError(t, err)
+		step, err := plan.Next(now)
+		require.NoError(t, err)
+		assert.Equal(t, rollout.ReasonCannotCreate, step.Reason, "a first machine would start a second cluster")
 	}
 }
 

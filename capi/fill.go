@@ -10,8 +10,15 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// fill lets anycapi read a Machine's conditions where they are. Copying them first takes half as long again.
+// fill lets anycapi read a Machine's conditions where they are. That is many times faster than decoding it.
 func fill(s *machine.Snapshot, m *clusterv1.Machine, c *anycapi.Conditions, version string) {
+	// Some fields count only in v1beta1, and no condition shows them.
+	if m.APIVersion == "cluster.x-k8s.io/v1beta1" {
+		if decoded, err := c.Snapshots(byType(m), version); err == nil {
+			*s = *decoded[0]
+			return
+		}
+	}
 	s.Name, s.NodeName, s.FailureDomain, s.Version = m.Name, m.Status.NodeRef.Name, m.Spec.FailureDomain, m.Spec.Version
 	s.Created, s.Labels, s.Annotations = m.CreationTimestamp.Time, m.Labels, m.Annotations
 	if m.DeletionTimestamp != nil {

@@ -28,11 +28,9 @@ func (o Objects) MachineHealthCheck(mhc *clusterv1.MachineHealthCheck) (HealthCh
 		return HealthCheck{}, errNilOwner
 	}
 	labelled := labels.SelectorFromValidatedSet(mhc.Spec.Selector.MatchLabels)
-	objects, err := o.read(func(o Objects) lists {
-		l := o.family("", "", func(m *clusterv1.Machine) bool { return labelled.Matches(labels.Set(m.Labels)) })
-		l.nodes = o.Nodes
-		return l
-	})
+	l := o.family("", "", func(m *clusterv1.Machine) bool { return labelled.Matches(labels.Set(m.Labels)) })
+	l.nodes = o.nodesOf(l.machines)
+	objects, err := o.read(l)
 	if err != nil {
 		return HealthCheck{}, err
 	}

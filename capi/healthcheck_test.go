@@ -55,12 +55,13 @@ func TestMachineHealthCheck(t *testing.T) {
 		{"other clusters and namespaces", func(f *fleet, _ *checkSpec) { f.Machines[0].Spec.ClusterName, f.Machines[1].Namespace = "x", "x" }, "uh: a3"},
 
 		{"no Nodes", func(f *fleet, _ *checkSpec) { f.Nodes = nil }, "????: "},
+		{"only other Nodes", func(f *fleet, _ *checkSpec) { f.Nodes = []corev1.Node{newNode("x", "True")} }, "uuuu: a1 a2 a3 b1"},
 		{"no infrastructure", func(f *fleet, _ *checkSpec) { f.Cluster.Status.Conditions = nil }, "????: "},
 		{"no control plane", func(f *fleet, _ *checkSpec) {
 			f.Cluster.Status.Conditions, f.Machines[0].Labels[clusterv1.MachineControlPlaneLabel] = conditions("InfrastructureReady=True"), ""
 		}, "u???: a1"},
 
-		{"a machine condition, current or legacy", func(f *fleet, s *checkSpec) {
+		{"a machine condition, but no legacy one", func(f *fleet, s *checkSpec) {
 			s.Checks = clusterv1.MachineHealthCheckChecks{UnhealthyMachineConditions: []clusterv1.UnhealthyMachineCondition{
 				{Type: "DiskHealthy", Status: "False", TimeoutSeconds: new(int32(60))},
 			}}
@@ -68,7 +69,7 @@ func TestMachineHealthCheck(t *testing.T) {
 			f.report("DiskHealthy=True", 2)
 			f.Machines[1].SetV1Beta1Conditions(legacyConditions("DiskHealthy=False"))
 			f.Machines[2].SetV1Beta1Conditions(legacyConditions("DiskHealthy=False"))
-		}, "uuhh: a1 a2"},
+		}, "uhhh: a1"},
 		{"the default startup timeout", func(f *fleet, _ *checkSpec) { unjoin(f) }, "uuuu: b1 a1 a2 a3"},
 		{"switched off", func(f *fleet, s *checkSpec) { unjoin(f); s.Checks.NodeStartupTimeoutSeconds = new(int32(0)) }, "uuus: a1 a2 a3"},
 		{"counted from the cluster's readiness", func(f *fleet, _ *checkSpec) {
@@ -109,8 +110,7 @@ func TestMachineHealthCheckErrors(t *testing.T) {
 		`spec.selector: "Near"`: func(_ *fleet, s *checkSpec) {
 			s.Selector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: "k", Operator: "Near"}}
 		},
-		`MachineSet "default/b": spec.deletion.order: "abc"`:           func(f *fleet, _ *checkSpec) { f.b.Spec.Deletion.Order = "abc" },
-		`MachineDeployment "default/md": spec.remediation.maxInFlight`: func(f *fleet, _ *checkSpec) { f.maxInFlight("abc") },
+		`MachineSet "default/b": spec.deletion.order: "abc"`: func(f *fleet, _ *checkSpec) { f.b.Spec.Deletion.Order = "abc" },
 	} {
 		f, mhc := checkedFleet()
 		edit(f, &mhc.Spec)

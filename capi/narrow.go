@@ -7,27 +7,30 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
 
-// lists is the objects that one plan may need. Converting all of a large cluster for
+// lists is the objects that one plan may need. Reading all of a large cluster for
 // each plan would cost a hundred times as much as picking these out.
 type lists struct {
 	machines      []*clusterv1.Machine
 	sets          []*clusterv1.MachineSet
 	deployments   []*clusterv1.MachineDeployment
 	controlPlanes []*controlplanev1.KubeadmControlPlane
-	nodes         []corev1.Node
+	nodes         []*corev1.Node
 }
 
 func all[T any](*T) bool { return true }
 
-func everything(o Objects) lists {
-	return lists{where(o.Machines, all), where(o.MachineSets, all), where(o.MachineDeployments, all), where(o.KubeadmControlPlanes, all), o.Nodes}
-}
-
-func onlyMachines(o Objects) lists { return lists{machines: where(o.Machines, all)} }
-
 // family returns the named set and deployment, the Machines that match, their owners, and all that
 // those own. It goes by name alone, and keeps every Machine with no owner, so it may keep too much.
 func (o Objects) family(set, deployment string, match func(*clusterv1.Machine) bool) lists {
+	l := lists{controlPlanes: where(o.KubeadmControlPlanes, all)}
+	isOrphan := func(s *clusterv1.MachineSet) bool { return controllerOf(s) == "" }
+	mayAdopt := deployment != "" || len(o.MachineDeployments) > 0
+	if mayAdopt && len(where(o.MachineSets, isOrphan)) > 0 {
+		// Only the selectors can tell whose these are.
+		l.deployments, l.sets, l.machines = where(o.MachineDeployments, all), where(o.MachineSets, all), where(o.Machines, all)
+		return l
+	}
+
 	sets, deployments := map[string]bool{set: true}, map[string]bool{deployment: true}
 	for _, m := range where(o.Machines, match) {
 		sets[controllerOf(m)] = true
@@ -37,7 +40,6 @@ func (o Objects) family(set, deployment string, match func(*clusterv1.Machine) b
 	}
 	delete(deployments, "")
 
-	l := lists{controlPlanes: where(o.KubeadmControlPlanes, all)}
 	l.deployments = where(o.MachineDeployments, func(md *clusterv1.MachineDeployment) bool { return deployments[md.Name] })
 	l.sets = where(o.MachineSets, func(s *clusterv1.MachineSet) bool { return sets[s.Name] || deployments[controllerOf(s)] })
 	for _, s := range l.sets {
@@ -46,6 +48,15 @@ func (o Objects) family(set, deployment string, match func(*clusterv1.Machine) b
 	sets[""] = true
 	l.machines = where(o.Machines, func(m *clusterv1.Machine) bool { return sets[controllerOf(m)] })
 	return l
+}
+
+// nodesOf keeps one more Node, since none at all would mean that they could not be listed.
+func (o Objects) nodesOf(machines []*clusterv1.Machine) []*corev1.Node {
+	wanted := map[string]bool{}
+	for _, m := range machines {
+		wanted[m.Status.NodeRef.Name] = true
+	}
+	return where(o.Nodes, func(node *corev1.Node) bool { return wanted[node.Name] || node == &o.Nodes[0] })
 }
 
 func controllerOf(o metav1.Object) string {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -27,7 +29,7 @@ type Objects struct {
 	MachineSets        []clusterv1.MachineSet
 	MachineDeployments []clusterv1.MachineDeployment
 
-	// With the cluster's control plane here, no worker is created while that upgrades.
+	// With the cluster's control plane here, no worker is created or repaired while that upgrades.
 	KubeadmControlPlanes []controlplanev1.KubeadmControlPlane
 
 	// Nodes is every Node of the workload cluster, for health checks.
@@ -35,44 +37,41 @@ type Objects struct {
 	Nodes []corev1.Node
 
 	Conditions Conditions
-
-	index *anycapi.Objects
 }
 
-// Indexed returns o with an index of its objects as they are now. Later changes to them are not seen.
+// Indexed returns o. Each plan reads the objects as they are then, so no change to them is missed.
 //
-// Without an index, each plan goes through all the Machines. So use it before you ask for the
-// plans of many pools: they then take linear time together.
-func (o Objects) Indexed() (Objects, error) {
-	o.index = nil
-	index, err := o.read(everything)
-	if err != nil {
-		return Objects{}, err
+// Deprecated: Each plan goes through all the Machines. For the plans of many pools in
+// linear time, give the same objects to [anycapi.Read] once.
+func (o Objects) Indexed() (Objects, error) { return o, nil }
+
+func (o Objects) read(l lists) (*anycapi.Objects, error) {
+	objects, err := ours(anycapi.Read(
+		byType(o.Cluster), byType(l.controlPlanes...), byType(l.deployments...), byType(l.sets...), byType(l.machines...), byType(l.nodes...)))
+	if err == nil {
+		objects.Conditions = o.Conditions.generic()
 	}
-	o.index = index
-	return o, nil
+	return objects, err
 }
 
-// read returns the objects in anycapi's terms. Without an index, it converts only what narrow leaves.
-func (o Objects) read(narrow func(Objects) lists) (*anycapi.Objects, error) {
-	index := o.index
-	if index == nil {
-		l := narrow(o)
-		var objects []*anycapi.Object
-		for _, m := range l.machines {
-			objects = append(objects, machineObject(m))
+// byType returns shallow copies with no TypeMeta, so that the Go type says what they are.
+// An object that was converted from v1beta1 still says so, since some rules depend on the version.
+func byType[T any, P interface {
+	*T
+	runtime.Object
+}](objects ...P) (copies []P) {
+	for _, o := range objects {
+		if o == nil {
+			continue
 		}
-		for i := range l.nodes {
-			objects = append(objects, nodeObject(&l.nodes[i]))
+		c, stated := P(new(*o)), o.GetObjectKind().GroupVersionKind()
+		if stated.Kind = ""; stated.Version != "v1beta1" {
+			stated = schema.GroupVersionKind{}
 		}
-		var err error
-		if index, err = ours(anycapi.Read(byType(o.Cluster), byType(l.controlPlanes...), byType(l.deployments...), byType(l.sets...), objects)); err != nil {
-			return nil, err
-		}
+		c.GetObjectKind().SetGroupVersionKind(stated)
+		copies = append(copies, c)
 	}
-	read := *index
-	read.Conditions = o.Conditions.generic()
-	return &read, nil
+	return copies
 }
 
 var errNilOwner = errors.New("capi: the owner is nil")

@@ -18,7 +18,7 @@ func (o Objects) MachineSet(set *clusterv1.MachineSet) (rollout.Workers, error) 
 	if set == nil {
 		return rollout.Workers{}, errNilOwner
 	}
-	objects, err := o.read(func(o Objects) lists { return o.family(set.Name, controllerOf(set), nil) })
+	objects, err := o.read(o.family(set.Name, controllerOf(set), nil))
 	if err != nil {
 		return rollout.Workers{}, err
 	}
@@ -32,7 +32,7 @@ func (o Objects) MachineDeployment(md *clusterv1.MachineDeployment) (rollout.Wor
 		return rollout.Workers{}, errNilOwner
 	}
 	labelled := func(m *clusterv1.Machine) bool { return m.Labels[clusterv1.MachineDeploymentNameLabel] == md.Name }
-	objects, err := o.read(func(o Objects) lists { return o.family("", md.Name, labelled) })
+	objects, err := o.read(o.family("", md.Name, labelled))
 	if err != nil {
 		return rollout.Workers{}, err
 	}

@@ -55,15 +55,6 @@ func runWorkerCases(t *testing.T, plan func(*fleet) (rollout.Workers, error), ca
 			f := newFleet()
 			tt.edit(f)
 			workers, err := plan(f)
-			if err == nil {
-				f.Objects, err = f.Indexed()
-				require.NoError(t, err)
-				f.Machines = nil // the index has them
-				indexed, err := plan(f)
-				require.NoError(t, err)
-				assert.Equal(t, workers.Owned, indexed.Owned)
-				assert.Equal(t, workers.Peers, indexed.Peers)
-			}
 			if err != nil {
 				require.EqualError(t, err, tt.want)
 				return
@@ -123,8 +114,6 @@ func TestMachineSet(t *testing.T) {
 
 		{"a bad order", shrink("abc"), `capi: MachineSet "default/a": spec.deletion.order: "abc" is not Random, Oldest or Newest`},
 		{"no replicas", func(f *fleet) { f.a.Spec.Replicas = nil }, `capi: MachineSet "default/a": spec.replicas: not set`},
-		{"a bad limit", func(f *fleet) { f.maxInFlight("-1") }, `capi: MachineDeployment "default/md": spec.remediation.maxInFlight: ` +
-			`health: limit "-1" is not a count or a percentage of zero or more, such as "3" or "20%"`},
 	})
 }
 
@@ -137,6 +126,9 @@ func TestMachineDeployment(t *testing.T) {
 	runWorkerCases(t, func(f *fleet) (rollout.Workers, error) { return f.MachineDeployment(f.md) }, []workerCase{
 		{"every set counts", func(*fleet) {}, "Settled"},
 		{"but no other deployment's", func(f *fleet) { f.b.OwnerReferences[0].Name = "other" }, "ScaleUp +"},
+		{"a set that it would adopt", func(f *fleet) {
+			f.b.OwnerReferences, f.b.Labels["pool"], f.md.Spec.Selector.MatchLabels = nil, "x", map[string]string{"pool": "x"}
+		}, "Settled"},
 		{"a set that was not listed", func(f *fleet) { f.Machines[3].Labels[deployment], f.MachineSets = "md", f.MachineSets[:1] },
 			`capi: MachineDeployment "default/md": its MachineSet "b" is not among the objects`},
 		{"another deployment's need not be", func(f *fleet) { f.Machines[3].Labels[deployment], f.MachineSets = "other", f.MachineSets[:1] }, "ScaleUp +"},
@@ -161,6 +153,27 @@ func TestMachineDeployment(t *testing.T) {
 		{"a bad strategy", outdated(func(s *spec) { s.Rollout.Strategy.Type = "abc" }),
 			`capi: MachineDeployment "default/md": spec.rollout.strategy.type: "abc" is not RollingUpdate or OnDelete`},
 	})
+}
+
+func TestAChangeAfterIndexedIsSeen(t *testing.T) {
+	for want, edit := range map[rollout.Reason]func(*fleet){
+		rollout.ReasonScaleDown: func(*fleet) {},
+		rollout.ReasonPaused:    func(f *fleet) { f.Cluster.Spec.Paused = new(true) },
+		rollout.ReasonSettled:   func(f *fleet) { f.Machines = f.Machines[1:] },
+		rollout.ReasonDeleting:  func(f *fleet) { f.Machines[2].DeletionTimestamp = new(metav1.NewTime(now)) },
+	} {
+		f := newFleet()
+		*f.md.Spec.Replicas = 3
+		var err error
+		f.Objects, err = f.Indexed()
+		require.NoError(t, err)
+		edit(f)
+		plan, err := f.MachineDeployment(f.md)
+		require.NoError(t, err)
+		step, err := plan.Next(now)
+		require.NoError(t, err)
+		assert.Equal(t, want, step.Reason)
+	}
 }
 
 func TestDeletionPolicyRejectsUnknownOrders(t *testing.T) {

@@ -4,15 +4,19 @@
 // It calls the API module's own conversions and carries over the initialization
 // flags that those drop. References to other objects, other than owner references,
 // are dropped, so a result must not be written back to an API server. A result
-// shares memory with its input. Every function returns an error for nil.
+// shares memory with its input. Its apiVersion stays v1beta1, since some rules depend
+// on that. Every function returns an error for nil.
 //
 // The package stands apart so that capi keeps building once Cluster API drops v1beta1.
+//
+// Deprecated: Give v1beta1 objects to package anycapi, which reads them as they are.
 package fromv1beta1
 
 import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/conversion"
+	"k8s.io/apimachinery/pkg/runtime"
 	controlplanev1beta1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta1"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
@@ -33,6 +37,7 @@ func Cluster(in *clusterv1beta1.Cluster) (*clusterv1.Cluster, error) {
 func KubeadmControlPlane(in *controlplanev1beta1.KubeadmControlPlane) (*controlplanev1.KubeadmControlPlane, error) {
 	out, err := convert(in, controlplanev1beta1.Convert_v1beta1_KubeadmControlPlane_To_v1beta2_KubeadmControlPlane)
 	if err == nil {
+		out.APIVersion = controlplanev1beta1.GroupVersion.String()
 		out.Status.Initialization.ControlPlaneInitialized = new(in.Status.Initialized)
 	}
 	return out, err
@@ -63,13 +68,17 @@ func MachineHealthCheck(in *clusterv1beta1.MachineHealthCheck) (*clusterv1.Machi
 	return convert(in, clusterv1beta1.Convert_v1beta1_MachineHealthCheck_To_v1beta2_MachineHealthCheck)
 }
 
-func convert[In, Out any](in *In, generated func(*In, *Out, conversion.Scope) error) (*Out, error) {
+func convert[In, Out any, P interface {
+	*Out
+	runtime.Object
+}](in *In, generated func(*In, P, conversion.Scope) error) (P, error) {
 	if in == nil {
 		return nil, fmt.Errorf("fromv1beta1: the %T is nil", in)
 	}
-	out := new(Out)
+	out := P(new(Out))
 	if err := generated(in, out, nil); err != nil {
 		return nil, fmt.Errorf("fromv1beta1: %w", err)
 	}
+	out.GetObjectKind().SetGroupVersionKind(clusterv1beta1.GroupVersion.WithKind(""))
 	return out, nil
 }

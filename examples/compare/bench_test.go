@@ -56,14 +56,18 @@ func race(b *testing.B, sizes []int, impls func(c controlPlane, pool selection.P
 	for _, n := range sizes {
 		b.Run(fmt.Sprint("n=", n), func(b *testing.B) {
 			c := midRollout(b, n)
-			for _, impl := range impls(c, c.pool()) {
-				b.Run("impl="+impl.name, func(b *testing.B) {
-					b.ReportAllocs()
-					require.Positive(b, impl.run())
-					for b.Loop() {
-						impl.run()
-					}
-				})
+			runEach(b, impls(c, c.pool()))
+		})
+	}
+}
+
+func runEach(b *testing.B, impls []impl) {
+	for _, impl := range impls {
+		b.Run("impl="+impl.name, func(b *testing.B) {
+			b.ReportAllocs()
+			require.Positive(b, impl.run())
+			for b.Loop() {
+				impl.run()
 			}
 		})
 	}
@@ -75,7 +79,7 @@ func BenchmarkVictim(b *testing.B) {
 			{"upstream", func() int { return len(c.theirVictim()) }},
 			{"snapshots", func() int { return len(selection.ControlPlane().Victim(pool).Name) }},
 			{"objects", func() int { return len(selection.ControlPlane().Victim(c.pool()).Name) }},
-			{"json", func() int {
+			{"anycapi", func() int {
 				owned, _ := anycapi.Conditions{}.Snapshots(c.machines, "")
 				return len(selection.ControlPlane().Victim(selection.Pool{Owned: owned, Candidates: selection.Eligible(owned), Domains: zones}).Name)
 			}},

@@ -39,12 +39,12 @@ func TestBothRoutesAgreeOnEveryRecording(t *testing.T) {
 			if nodes, _ := filepath.Glob(strings.TrimSuffix(file, "yaml") + "nodes.yaml"); nodes != nil {
 				items = append(items, itemsIn(t, nodes[0])...)
 			}
-			require.Positive(t, requireSamePlans(t, items, time.Date(2026, time.December, 25, 17, 14, 0, 0, time.UTC)))
+			require.Positive(t, requireSamePlans(t, items, recordedAt))
 		})
 	}
 }
 
-func itemsIn(t *testing.T, file string) []unstructured.Unstructured {
+func itemsIn(t testing.TB, file string) []unstructured.Unstructured {
 	data, err := os.ReadFile(file)
 	require.NoError(t, err)
 	var list unstructured.UnstructuredList
