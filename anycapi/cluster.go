@@ -1,13 +1,13 @@
 package anycapi
 
 import (
-	"bytes"
-	"encoding/json"
+	"cmp"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/internal/clock"
+	"github.com/machinepolicy/machinepolicy/internal/transcode"
 )
 
 type clusterFields struct {
@@ -18,12 +18,12 @@ type clusterFields struct {
 		} `json:"topology"`
 	}
 	status struct {
-		FailureDomains failureDomains `json:"failureDomains"`
 		Initialization initialization `json:"initialization"`
 
 		InfrastructureReady bool `json:"infrastructureReady"` // v1beta1
 		ControlPlaneReady   bool `json:"controlPlaneReady"`   // v1beta1
 	}
+	domains []failureDomain
 }
 
 type initialization struct {
@@ -36,18 +36,27 @@ type failureDomain struct {
 	ControlPlane bool   `json:"controlPlane"`
 }
 
-// failureDomains is a list in v1beta2, and a map by name in v1beta1.
-type failureDomains []failureDomain
-
-func (f *failureDomains) UnmarshalJSON(data []byte) error {
-	if !bytes.HasPrefix(data, []byte("{")) {
-		return json.Unmarshal(data, (*[]failureDomain)(f))
+// readDomains takes a list in v1beta2, and a map by name in v1beta1.
+func readDomains(source transcode.Value) (domains []failureDomain, err error) {
+	if err = source.Decode(&domains); !gotJSON("object", err) {
+		return domains, inField("status.failureDomains", err)
 	}
 	var byName map[string]failureDomain
-	err := json.Unmarshal(data, &byName)
+	err = source.Decode(&byName)
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		*f = append(*f, failureDomain{name, byName[name].ControlPlane})
+		domains = append(domains, failureDomain{name, byName[name].ControlPlane})
 	}
+	return domains, inField("status.failureDomains", err)
+}
+
+func (f *clusterFields) decode(d *document) (err error) {
+	var lazy struct {
+		FailureDomains transcode.Value `json:"failureDomains"`
+	}
+	if err := cmp.Or(decodePart("spec", d.Spec, &f.spec), decodePart("status", d.Status, &f.status, &lazy)); err != nil {
+		return err
+	}
+	f.domains, err = readDomains(lazy.FailureDomains)
 	return err
 }
 
@@ -61,7 +70,7 @@ func (o *Objects) domains(forControlPlane bool) (names []string) {
 	if o.cluster == nil {
 		return nil
 	}
-	for _, d := range o.cluster.cluster.status.FailureDomains {
+	for _, d := range o.cluster.cluster.domains {
 		if d.ControlPlane || !forControlPlane {
 			names = append(names, d.Name)
 		}

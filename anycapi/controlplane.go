@@ -32,8 +32,8 @@ import (
 //
 // For any other provider, set [Objects.Conditions] first. The plan then has stacked etcd and a surge.
 //
-// An invalid surge stops only the rollout, and an invalid retry limit only repairs. It is an error if
-// another field that is read is invalid, replicas is not set, or a record cannot be read.
+// A surge that kubeadm refuses stops only the rollout, and a negative retry limit only repairs. It is an
+// error if a field that is read is otherwise invalid, replicas is not set, or a record cannot be read.
 func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, error) {
 	cp, err := o.one(owner, kindControlPlane)
 	if err != nil {

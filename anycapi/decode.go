@@ -86,7 +86,7 @@ func (d *document) read(source transcode.Value) error {
 	if err == nil {
 		return nil
 	}
-	if wrongType := new(json.UnmarshalTypeError); errors.As(err, &wrongType) && wrongType.Field == "" && wrongType.Value == "array" {
+	if gotJSON("array", err) {
 		d.Kind = "List"
 		return source.Decode(&d.Items)
 	}
@@ -146,6 +146,12 @@ func decodePart(name string, part transcode.Value, targets ...any) error {
 		}
 	}
 	return nil
+}
+
+// gotJSON reports whether err says that the value as a whole is of this JSON type, and should not be.
+func gotJSON(jsonType string, err error) bool {
+	var wrongType *json.UnmarshalTypeError
+	return errors.As(err, &wrongType) && wrongType.Field == "" && wrongType.Value == jsonType
 }
 
 // inField restates a JSON error in the object's terms, not those of this package's structs.

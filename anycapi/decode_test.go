@@ -2,6 +2,7 @@ package anycapi_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -46,6 +47,41 @@ func TestEveryFormOfAnObject(t *testing.T) {
 	}
 }
 
+func TestAContinueTokenIsNotRead(t *testing.T) {
+	// Rancher's support bundles write the first in whole lists, and controller-runtime's cache the second.
+	for _, token := range []string{"null", "continue-not-supported"} {
+		objects, err := anycapi.Decode(object{"kind": "List", "metadata": object{"continue": token}, "items": []object{newMachine("m")}})
+		require.NoError(t, err)
+		assert.Len(t, objects, 1)
+	}
+}
+
+func TestNestingIsLimited(t *testing.T) {
+	nested := func(open, closing string, depth int) []byte {
+		return []byte(strings.Repeat(open, depth) + `{"kind": "Machine"}` + strings.Repeat(closing, depth))
+	}
+	const list = `{"kind": "List", "items": [`
+	objects, err := anycapi.Decode(nested(list, "]}", 32))
+	require.NoError(t, err)
+	require.Len(t, objects, 1)
+
+	type LoopList struct {
+		Items []*LoopList `json:"items"`
+		Kind  string      `json:"kind"`
+	}
+	slice, typed, unstructured := make([]any, 2), &LoopList{Kind: "List"}, object{"kind": "List"}
+	var pointer any
+	slice[0], slice[1], pointer, typed.Items, unstructured["items"] = slice, slice, &pointer, []*LoopList{typed, typed}, []any{unstructured}
+	for form, input := range map[string]any{
+		"Lists": nested(list, "]}", 3000), "arrays": nested("[", "]", 33), "a slice": slice, "a pointer": pointer, "a typed list": typed,
+	} {
+		_, err := anycapi.Decode(input)
+		assert.EqualError(t, err, "anycapi: lists or pointers are nested more than 32 deep, or one contains itself", form)
+	}
+	_, err = anycapi.Decode(unstructured)
+	assert.ErrorContains(t, err, "encountered a cycle")
+}
+
 func TestErrorsNameTheObjectAndTheField(t *testing.T) {
 	as := func(o object, apiVersion string) object { o["apiVersion"] = apiVersion; return o }
 	for want, input := range map[string]any{
@@ -61,6 +97,8 @@ func TestErrorsNameTheObjectAndTheField(t *testing.T) {
 		`Machine "default/m": metadata.creationTimestamp: not an RFC 3339 time`:           newMachine("m").set("metadata.creationTimestamp", "today"),
 		`MachineSet "default/a": spec.replicas: got string, want integer`:                 newObject("MachineSet", "a").set("spec.replicas", "3"),
 		`MachineSet "default/a": spec.remediation.maxInFlight: not a number or a string`:  newObject("MachineSet", "a").set("spec.remediation.maxInFlight", true),
+		`Cluster "default/demo": status.failureDomains: got string, want array`:           newObject("Cluster", "demo").set("status.failureDomains", "a"),
+		`Cluster "default/demo": spec.paused: got string, want bool`:                      newObject("Cluster", "demo").set("spec.paused", "yes"),
 		`Cluster "default/other": it is a second Cluster`:                                 []object{newObject("Cluster", "demo"), newObject("Cluster", "other")},
 		`a value of type string is not an object; pass JSON as a []byte`:                  "machines.yaml",
 		`the input is not JSON, at byte 12`:                                               []byte(`{"kind": "Li`),

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 	"time"
+
+	"github.com/machinepolicy/machinepolicy/internal/transcode"
 )
 
 // This file has the JSON form of what all kinds share, and of Machines and Nodes.
@@ -131,7 +133,7 @@ func (o *Object) fill(d *document, t typeMeta) error {
 		o.fillMachine(spec, &status)
 	case t.kind == kindCluster:
 		o.cluster, o.ClusterName = new(clusterFields), o.Name
-		err = cmp.Or(decodePart("spec", d.Spec, &o.cluster.spec), decodePart("status", d.Status, &o.cluster.status))
+		err = o.cluster.decode(d)
 	case t.kind == kindSet, t.kind == kindDeployment:
 		o.pool = new(poolFields)
 		err = decodePart("spec", d.Spec, o.pool)
@@ -147,16 +149,7 @@ func (o *Object) fill(d *document, t typeMeta) error {
 	return err
 }
 
-// The two types below fail as the json package does, so that it adds the name of the field.
-
-type timestamp time.Time
-
-func (t *timestamp) UnmarshalJSON(data []byte) error {
-	if (*time.Time)(t).UnmarshalJSON(data) != nil {
-		return &json.UnmarshalTypeError{Value: "not an RFC 3339 time"}
-	}
-	return nil
-}
+type timestamp = transcode.Time
 
 // An intOrString is a limit as it was written, or blank.
 type intOrString struct {
@@ -164,6 +157,7 @@ type intOrString struct {
 	isSet bool
 }
 
+// UnmarshalJSON fails as the json package does, so that it adds the name of the field.
 func (v *intOrString) UnmarshalJSON(data []byte) error {
 	var number json.Number
 	if v.isSet = string(data) != "null"; json.Unmarshal(data, &v.text) == nil {

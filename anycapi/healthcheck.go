@@ -41,7 +41,7 @@ type HealthCheck struct {
 //   - while the Cluster's InfrastructureReady condition is not True, or for a worker its
 //     ControlPlaneInitialized condition. A Machine that was asked to be repaired is still judged.
 //
-// An invalid maxInFlight stops that deployment's repairs. It is an error if another field that is read is invalid.
+// A negative maxInFlight stops that deployment's repairs. It is an error if a field that is read is otherwise invalid.
 func (o *Objects) MachineHealthCheck(healthCheck any) (HealthCheck, error) {
 	mhc, err := o.one(healthCheck, kindHealthCheck)
 	if err != nil {

@@ -69,7 +69,7 @@ func TestMachineHealthCheck(t *testing.T) {
 		}), "uuuh: a2 a1 a3"},
 		{"a machine that its set has let go takes no slot", all(outsideTheSelector, func(d demo) { maxInFlight(d, 1) }), "uuuh: a2"},
 		{"a bad maxInFlight stops its own deployment", func(d demo) {
-			maxInFlight(d, "abc")
+			maxInFlight(d, -1)
 			delete(d, "node-b1")
 			d["b"].set("metadata.ownerReferences", nil)
 		}, "uuuu: b1"},

@@ -91,22 +91,27 @@ func (r *specReader) age(spec *poolFields) selection.Age {
 }
 
 // maxInFlight returns a deployment's budget, if it has one. Its scope is left open.
-func (r *specReader) maxInFlight(md *Object) []health.Budget {
+func maxInFlight(md *Object) ([]health.Budget, error) {
+	var r specReader
 	spec := md.pool
 	if !spec.Remediation.MaxInFlight.isSet && !spec.Strategy.Remediation.MaxInFlight.isSet {
-		return nil
+		return nil, nil
 	}
 	var limit health.Limit
-	var inner specReader
-	inner.limit(&limit, "spec.strategy.remediation.maxInFlight", spec.Strategy.Remediation.MaxInFlight)
-	inner.limit(&limit, "spec.remediation.maxInFlight", spec.Remediation.MaxInFlight)
-	if inner.err != nil {
-		return []health.Budget{freeze(budgetName(md.Name)+": "+inner.err.Error(), health.KindRepair)}
+	r.confine(health.KindRepair, func(r *specReader) {
+		r.limit(&limit, "spec.strategy.remediation.maxInFlight", spec.Strategy.Remediation.MaxInFlight)
+		r.limit(&limit, "spec.remediation.maxInFlight", spec.Remediation.MaxInFlight)
+	})
+	if len(r.freezes) > 0 {
+		return []health.Budget{freeze(budgetName(md.Name)+": "+r.freezes[0].Name, health.KindRepair)}, nil
 	}
 	// A percentage is of the replicas wanted, not of the machines there are.
 	// Of can fail only on negative replicas, which r has then reported.
 	slots, _ := limit.Of(r.replicas(spec.Replicas), health.RoundUp)
-	return []health.Budget{{Name: budgetName(md.Name), Max: health.Count(slots)}}
+	if r.err != nil {
+		return nil, md.fail(r.err)
+	}
+	return []health.Budget{{Name: budgetName(md.Name), Max: health.Count(slots)}}, nil
 }
 
 // minReady is zero for a recent deployment, whose Machines' Available condition waits for as long.
@@ -115,7 +120,7 @@ func (r *specReader) minReady(md *Object) (minReady time.Duration) {
 		r.seconds(&minReady, "spec.minReadySeconds", md.pool.MinReadySeconds)
 		r.seconds(&minReady, "spec.template.spec.minReadySeconds", md.pool.Template.Spec.MinReadySeconds)
 	}
-	return max(minReady, 0)
+	return minReady
 }
 
 func budgetName(deployment string) string { return kindDeployment + "/" + deployment }

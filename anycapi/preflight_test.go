@@ -99,7 +99,7 @@ func TestABadLimitStopsOnlyWhatItLimits(t *testing.T) {
 		}
 	})
 
-	badSurge := func(d demo) { d["md"].set("spec.rollout.strategy.rollingUpdate.maxSurge", "abc") }
+	badSurge := func(d demo) { d["md"].set("spec.rollout.strategy.rollingUpdate.maxSurge", "-10%") }
 	badInFlight := func(d demo) { maxInFlight(d, -1) }
 	dead := func(d demo) { d.report("a1", awaitingRepair) }
 	runScenarios(t, newFleet, machineDeployment, []scenario{
@@ -107,6 +107,8 @@ func TestABadLimitStopsOnlyWhatItLimits(t *testing.T) {
 		{"but no repair", all(badSurge, dead), "Repair a1"},
 		{"maxInFlight stops repairs", all(badInFlight, dead), "RepairDeferred"},
 		{"but no rollout", all(badInFlight, makeOld), "Replacement +any"},
+		{"what is no number is an error", func(d demo) { maxInFlight(d, "abc") }, `anycapi: MachineDeployment "default/md": spec.remediation.maxInFlight: ` +
+			`health: limit "abc" is not a count or a percentage of zero or more, such as "3" or "20%"`},
 	})
 }
 

@@ -130,8 +130,11 @@ func (r *specReader) deleteFirst(spec *presetSpec, p provider) bool {
 	if !value.isSet {
 		field, value = "spec.rolloutStrategy.rollingUpdate.maxSurge", spec.RolloutStrategy.RollingUpdate.MaxSurge
 	}
-	if value.isSet && value.text != "0" && value.text != "1" && !p.takesAnySurge {
-		r.fail(field, fmt.Errorf("%q is not 0 or 1", value.text))
+	if !p.takesAnySurge {
+		var surge health.Limit
+		if r.limit(&surge, field, value); surge != health.Count(0) && surge != health.Count(1) {
+			r.fail(field, fmt.Errorf("%v is not 0 or 1", surge))
+		}
 	}
 	return value.text == "0"
 }

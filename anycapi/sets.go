@@ -92,10 +92,5 @@ func (o *Objects) budgetsOf(set *Object) ([]health.Budget, error) {
 		// Its limit cannot be seen, and assuming none could delete too many.
 		return []health.Budget{{Name: budgetName(set.Controller.Name), Max: health.Count(1)}}, nil
 	}
-	var r specReader
-	budgets := r.maxInFlight(md)
-	if r.err != nil {
-		return nil, md.fail(r.err)
-	}
-	return budgets, nil
+	return maxInFlight(md)
 }

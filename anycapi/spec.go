@@ -13,15 +13,19 @@ import (
 // A method leaves its target alone if the field is not set. So a caller sets the default,
 // and then reads the field under each name that it has.
 type specReader struct {
-	err     error
-	freezes []health.Budget // for the plan; see confine
+	err         error
+	isMalformed bool            // some field is no number at all
+	freezes     []health.Budget // for the plan; see confine
 }
 
-// confine is for limits, which an API server does not always validate. If read finds one that
-// is invalid, that is no error. It stops only the kind of disruption that it would have limited.
+// confine is for limits, which an API server does not always keep in range. If read finds one that
+// is out of range, that is no error. It stops only the kind of disruption that it would have limited.
 func (r *specReader) confine(kind health.Kind, read func(*specReader)) {
 	var inner specReader
-	if read(&inner); inner.err != nil {
+	switch read(&inner); {
+	case inner.isMalformed:
+		r.err = errors.Join(r.err, inner.err)
+	case inner.err != nil:
 		r.freezes = append(r.freezes, freeze(strings.ReplaceAll(inner.err.Error(), "\n", "; "), kind))
 	}
 }
@@ -64,7 +68,7 @@ func (r *specReader) duration(target *time.Duration, field string, text *string)
 		return
 	}
 	d, err := time.ParseDuration(*text)
-	if d < 0 {
+	if r.isMalformed = r.isMalformed || err != nil; d < 0 {
 		err = fmt.Errorf("%v is negative", d)
 	}
 	*target = d
@@ -72,9 +76,15 @@ func (r *specReader) duration(target *time.Duration, field string, text *string)
 }
 
 func (r *specReader) limit(target *health.Limit, field string, v intOrString) {
-	if v.isSet {
-		var err error
-		*target, err = health.ParseLimit(v.text)
-		r.fail(field, err)
+	if !v.isSet {
+		return
 	}
+	magnitude, isNegative := strings.CutPrefix(v.text, "-")
+	if _, err := health.ParseLimit(magnitude); isNegative && err == nil {
+		r.fail(field, fmt.Errorf("%s is negative", v.text))
+		return
+	}
+	limit, err := health.ParseLimit(v.text)
+	*target, r.isMalformed = limit, r.isMalformed || err != nil
+	r.fail(field, err)
 }

@@ -31,8 +31,8 @@ import (
 // New machines go to the template's failure domain. If it has none, they are
 // spread over the cluster's domains, unless no Machine of the set has a domain.
 //
-// An invalid maxInFlight stops only repairs. It is an error if another field that is
-// read is invalid, replicas is not set, or a record cannot be read.
+// A negative maxInFlight stops only repairs. It is an error if a field that is read is otherwise
+// invalid, replicas is not set, or a record cannot be read.
 func (o *Objects) MachineSet(machineSet any) (rollout.Workers, error) {
 	set, err := o.one(machineSet, kindSet)
 	if err != nil {
@@ -75,7 +75,7 @@ func (o *Objects) MachineSet(machineSet any) (rollout.Workers, error) {
 //     that would be outdated go before the other healthy ones.
 //   - With spec.paused it is the same, and the pool keeps its surge.
 //   - Up to Cluster API 1.10, MinReady is minReadySeconds. Later, the Available condition covers that.
-//   - An invalid maxSurge or maxUnavailable stops only the rollout.
+//   - A negative maxSurge or maxUnavailable stops only the rollout.
 //
 // It is also an error if a Machine has the deployment's label and its set is not
 // among the objects. A plan without that Machine would create a replacement at every call.
@@ -95,10 +95,15 @@ func (o *Objects) MachineDeployment(deployment any) (rollout.Workers, error) {
 	var r specReader
 	var rolls bool
 	plan.MaxSurge, plan.MaxUnavailable, rolls = r.strategy(md.pool)
-	r.confine(health.KindRollout, func(r *specReader) { plan.MinReady = r.minReady(md) })
-	if plan.Budgets = slices.Concat(plan.Budgets, r.maxInFlight(md), r.freezes); r.err != nil {
+	r.confine(health.KindRollout, func(r *specReader) { plan.MinReady = max(0, r.minReady(md)) })
+	if r.err != nil {
 		return rollout.Workers{}, md.fail(r.err)
 	}
+	budgets, err := maxInFlight(md)
+	if err != nil {
+		return rollout.Workers{}, err
+	}
+	plan.Budgets = slices.Concat(plan.Budgets, budgets, r.freezes)
 
 	staying := filters.Select(plan.Owned, filters.Not(filters.Deleting))
 	var nextMoves int

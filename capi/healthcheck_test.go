@@ -110,7 +110,8 @@ func TestMachineHealthCheckErrors(t *testing.T) {
 		`spec.selector: "Near"`: func(_ *fleet, s *checkSpec) {
 			s.Selector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: "k", Operator: "Near"}}
 		},
-		`MachineSet "default/b": spec.deletion.order: "abc"`: func(f *fleet, _ *checkSpec) { f.b.Spec.Deletion.Order = "abc" },
+		`MachineSet "default/b": spec.deletion.order: "abc"`:           func(f *fleet, _ *checkSpec) { f.b.Spec.Deletion.Order = "abc" },
+		`MachineDeployment "default/md": spec.remediation.maxInFlight`: func(f *fleet, _ *checkSpec) { f.maxInFlight("abc") },
 	} {
 		f, mhc := checkedFleet()
 		edit(f, &mhc.Spec)

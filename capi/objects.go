@@ -3,6 +3,8 @@ package capi
 import (
 	"errors"
 	"fmt"
+	"reflect"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -54,24 +56,26 @@ func (o Objects) read(l lists) (*anycapi.Objects, error) {
 	return objects, err
 }
 
-// byType returns shallow copies with no TypeMeta, so that the Go type says what they are.
-// An object that was converted from v1beta1 still says so, since some rules depend on the version.
+// byType lets the Go type say what each object is, whatever a stale TypeMeta says. But one
+// that was converted from v1beta1 still says so, since some rules depend on the version.
 func byType[T any, P interface {
 	*T
 	runtime.Object
-}](objects ...P) (copies []P) {
+}](objects ...P) (typed []P) {
 	for _, o := range objects {
 		if o == nil {
 			continue
 		}
-		c, stated := P(new(*o)), o.GetObjectKind().GroupVersionKind()
-		if stated.Kind = ""; stated.Version != "v1beta1" {
-			stated = schema.GroupVersionKind{}
+		stated := o.GetObjectKind().GroupVersionKind()
+		isRight := (stated.Kind == "" || stated.Kind == reflect.TypeFor[T]().Name()) &&
+			strings.HasSuffix(stated.Group, clusterv1.GroupVersion.Group) && (stated.Version == "v1beta2" || stated.Version == "v1beta1")
+		if !isRight && !stated.Empty() {
+			o = P(new(*o))
+			o.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
 		}
-		c.GetObjectKind().SetGroupVersionKind(stated)
-		copies = append(copies, c)
+		typed = append(typed, o)
 	}
-	return copies
+	return typed
 }
 
 var errNilOwner = errors.New("capi: the owner is nil")

@@ -1,8 +1,8 @@
 // Package fromv1beta1 converts Cluster API v1beta1 objects to v1beta2, for
 // package capi to read.
 //
-// It calls the API module's own conversions and carries over the initialization
-// flags that those drop. References to other objects, other than owner references,
+// It calls the API module's own conversions and carries over what those drop and
+// a plan needs. References to other objects, other than owner references,
 // are dropped, so a result must not be written back to an API server. A result
 // shares memory with its input. Its apiVersion stays v1beta1, since some rules depend
 // on that. Every function returns an error for nil.
@@ -60,7 +60,11 @@ func MachineSet(in *clusterv1beta1.MachineSet) (*clusterv1.MachineSet, error) {
 
 // MachineDeployment converts a MachineDeployment.
 func MachineDeployment(in *clusterv1beta1.MachineDeployment) (*clusterv1.MachineDeployment, error) {
-	return convert(in, clusterv1beta1.Convert_v1beta1_MachineDeployment_To_v1beta2_MachineDeployment)
+	out, err := convert(in, clusterv1beta1.Convert_v1beta1_MachineDeployment_To_v1beta2_MachineDeployment)
+	if err == nil {
+		out.Spec.Template.Spec.MinReadySeconds = in.Spec.MinReadySeconds
+	}
+	return out, err
 }
 
 // MachineHealthCheck converts a MachineHealthCheck.

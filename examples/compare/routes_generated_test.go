@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -77,13 +78,13 @@ func (g *generator) add(kind, name, owner string, labels, spec, status fields) {
 
 func (g *generator) owners() {
 	version, ready, surge := oneOf(g, "v1.34.1", "v1.35.0"), oneOf(g, true, false), fields{"maxSurge": oneOf(g, 1, 0)}
-	g.add("Cluster", "demo", "", nil, nil, g.status("InfrastructureReady ControlPlaneInitialized RemoteConnectionProbe", g.inVersion(
+	g.add("Cluster", "demo", "", nil, fields{"topology": fields{"version": oneOf(g, version, version, "v1.36.0")}}, g.status("InfrastructureReady ControlPlaneInitialized RemoteConnectionProbe", g.inVersion(
 		fields{"initialization": fields{"controlPlaneInitialized": ready}, "failureDomains": []any{fields{"name": "a", "controlPlane": true}, fields{"name": "b"}}},
 		fields{"controlPlaneReady": ready, "failureDomains": fields{"a": fields{"controlPlane": true}, "b": fields{}}})))
 	g.add("KubeadmControlPlane", "cp", "Cluster/demo", nil, g.inVersion(
 		fields{"replicas": 3, "version": version, "rollout": fields{"strategy": fields{"rollingUpdate": surge}}, "remediation": fields{"maxRetry": 1}},
 		fields{"replicas": 3, "version": version, "rolloutStrategy": fields{"rollingUpdate": surge}, "remediationStrategy": fields{"maxRetry": 1}},
-	), g.status("CertificatesAvailable", fields{"version": "v1.34.1"}))
+	), g.status("CertificatesAvailable", fields{"version": "v1.34.1", "replicas": oneOf(g, 0, 3)}))
 
 	for _, name := range []string{"md1", "md2", "a", "b", "c"} {
 		order, limit := oneOf(g, "Oldest", "Newest", "Random"), fields{"maxInFlight": oneOf[any](g, 1, "50%")}
@@ -95,8 +96,11 @@ func (g *generator) owners() {
 			spec["paused"] = oneOf(g, false, false, true)
 		}
 		spec["clusterName"], spec["replicas"], spec["template"] = "demo", oneOf(g, 1, 2, 0, 4), fields{"spec": fields{"version": version}}
-		spec["selector"] = fields{"matchLabels": fields{"pool": oneOf(g, "x", "y")}}
-		g.add(kind, name, owner, nil, spec, nil)
+		if minReady := oneOf(g, 0, 600); g.version == "v1beta1" {
+			spec["minReadySeconds"] = minReady
+		}
+		spec["selector"] = fields{"matchLabels": fields{"pool": oneOf(g, "x", "x", "y")}}
+		g.add(kind, name, owner, fields{"pool": oneOf(g, "x", "y")}, spec, nil)
 	}
 
 	limit := oneOf[any](g, "100%", 1)
@@ -104,19 +108,26 @@ func (g *generator) owners() {
 		fields{"checks": fields{"unhealthyNodeConditions": []any{fields{"type": "Ready", "status": "False", "timeoutSeconds": 300}}},
 			"remediation": fields{"triggerIf": fields{"unhealthyLessThanOrEqualTo": limit}}},
 		fields{"unhealthyConditions": []any{fields{"type": "Ready", "status": "False", "timeout": "5m"}}, "maxUnhealthy": limit})
+	if template := (fields{"name": "reboot"}); oneOf(g, false, true) {
+		maps.Copy(check, g.inVersion(fields{"remediation": fields{"templateRef": template}}, fields{"remediationTemplate": template}))
+	}
 	check["clusterName"], check["selector"] = "demo", fields{"matchLabels": fields{"pool": "x"}}
 	g.add("MachineHealthCheck", "mhc", "", nil, check, nil)
 }
 
 func (g *generator) machine(name string) {
 	owner := oneOf(g, "KubeadmControlPlane/cp", "MachineSet/a", "MachineSet/b", "MachineSet/c", "KubeadmControlPlane/cp", "MachineSet/unlisted", "")
-	labels := fields{"pool": oneOf(g, "x", "y"), "cluster.x-k8s.io/deployment-name": oneOf(g, "none", "md1")}
+	labels := fields{"pool": oneOf(g, "x", "x", "y"), "cluster.x-k8s.io/deployment-name": oneOf(g, "none", "md1")}
 	types := "UpToDate Updating Available NodeHealthy InfrastructureReady HealthCheckSucceeded OwnerRemediated ExternallyRemediated"
 	if strings.HasSuffix(owner, "cp") {
 		labels["cluster.x-k8s.io/control-plane"], types = "", types+" APIServerPodHealthy EtcdMemberHealthy EtcdPodHealthy SchedulerPodHealthy"
 	}
 	spec := fields{"clusterName": "demo", "version": "v1.34.1", "failureDomain": oneOf(g, "a", "b", ""), "providerID": oneOf(g, "", "cloud://host")}
-	g.add("Machine", name, owner, labels, spec, g.status(types, fields{"nodeRef": fields{"name": oneOf(g, name, name, "")}}))
+	status := fields{"nodeRef": fields{"name": oneOf(g, name, name, "")}}
+	if oneOf(g, false, false, true) && g.version == "v1beta1" {
+		status["failureReason"] = "UpdateError"
+	}
+	g.add("Machine", name, owner, labels, spec, g.status(types, status))
 	if ready := oneOf(g, "True", "False", ""); ready != "" {
 		g.items = append(g.items, unstructured.Unstructured{Object: fields{"apiVersion": "v1", "kind": "Node", "metadata": fields{"name": name},
 			"status": fields{"conditions": []any{fields{"type": "Ready", "status": ready, "lastTransitionTime": g.time()}}}}})

@@ -18,7 +18,7 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/anycapi"
 	"github.com/machinepolicy/machinepolicy/capi"
-	"github.com/machinepolicy/machinepolicy/capi/fromv1beta1"
+	"github.com/machinepolicy/machinepolicy/capi/fromv1beta1" //nolint:staticcheck // it must keep working
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
@@ -57,8 +57,6 @@ func requireSamePlans(t require.TestingT, items []unstructured.Unstructured, now
 	generic, err := anycapi.Read(items)
 	require.NoError(t, err)
 	typed, checks := typedObjects(t, items)
-	indexed, err := typed.Indexed()
-	require.NoError(t, err)
 
 	var want []string
 	for _, kind := range []string{"KubeadmControlPlane", "MachineSet", "MachineDeployment", "MachineHealthCheck", "Machine"} {
@@ -81,26 +79,30 @@ func requireSamePlans(t require.TestingT, items []unstructured.Unstructured, now
 			}
 		}
 	}
-	for _, route := range []capi.Objects{typed, indexed} {
-		var got []string
-		for _, kcp := range typed.KubeadmControlPlanes {
-			got = append(got, outcome(route.KubeadmControlPlane(&kcp))(now))
-		}
-		for _, set := range typed.MachineSets {
-			got = append(got, outcome(route.MachineSet(&set))(now))
-		}
-		for _, md := range typed.MachineDeployments {
-			got = append(got, outcome(route.MachineDeployment(&md))(now))
-		}
-		for _, mhc := range checks {
-			hc, err := route.MachineHealthCheck(mhc)
-			got = append(got, repairs(hc.Machines, hc.Check, hc.Repairs, err, now))
-		}
-		for _, s := range route.Conditions.Snapshots(typed.Machines, "v1.34.1") {
-			got = append(got, describe(s))
-		}
-		require.Equal(t, want, got)
+	var got []string
+	for _, kcp := range typed.KubeadmControlPlanes {
+		plan, err := typed.KubeadmControlPlane(&kcp)
+		got = append(got, outcome(plan, err)(now))
+
+		// This route reads no spec, and is otherwise the same.
+		other, otherErr := typed.ControlPlane(&kcp, *kcp.Spec.Replicas, kcp.Spec.Version) //nolint:staticcheck // it must keep working
+		other.DeleteFirst, other.RetryLimits = plan.DeleteFirst, plan.RetryLimits
+		require.Equal(t, got[len(got)-1], outcome(other, otherErr)(now))
 	}
+	for _, set := range typed.MachineSets {
+		got = append(got, outcome(typed.MachineSet(&set))(now))
+	}
+	for _, md := range typed.MachineDeployments {
+		got = append(got, outcome(typed.MachineDeployment(&md))(now))
+	}
+	for _, mhc := range checks {
+		hc, err := typed.MachineHealthCheck(mhc)
+		got = append(got, repairs(hc.Machines, hc.Check, hc.Repairs, err, now))
+	}
+	for _, s := range typed.Conditions.Snapshots(typed.Machines, "v1.34.1") {
+		got = append(got, describe(s))
+	}
+	require.Equal(t, want, got)
 	return len(want) - len(typed.Machines)
 }
 

@@ -8,7 +8,7 @@ import (
 	"sync"
 )
 
-// A copier fills a zero value from one of another type, as JSON would.
+// A copier fills a zero value from an addressable one of another type, as JSON would.
 type copier func(to, from reflect.Value) error
 
 // copiers has one entry for each pair of types. No entry ever changes.
@@ -29,14 +29,17 @@ func newCopier(to, from reflect.Type) copier {
 	case to == reflect.TypeFor[Value]():
 		return putOff
 	case kind == reflect.Pointer && from.Name() == "":
-		return fromPointer(newCopier(to, from.Elem()))
-	case has[json.Marshaler](from) && has[json.Unmarshaler](to):
-		return betweenMethods
-	case has[json.Marshaler](from), has[encoding.TextMarshaler](from), from == reflect.TypeFor[json.Number](),
-		has[json.Unmarshaler](to), has[encoding.TextUnmarshaler](to), kind != to.Kind():
+		return fromPointer(to, newCopier(to, from.Elem()))
+	case to == reflect.TypeFor[Time]() && isKubernetesTime(from):
+		return wholeSeconds
+	case isSpecial(from), has[json.Unmarshaler](to), has[encoding.TextUnmarshaler](to):
 		return throughJSON
-	case kind == reflect.String, kind == reflect.Bool:
-		return scalar
+	case kind == reflect.Int32 && to == reflect.TypeFor[*int32]():
+		return toPointer
+	case kind != to.Kind():
+		return throughJSON
+	case kind == reflect.String, kind == reflect.Bool, kind == reflect.Int32:
+		return converted
 	case from == to && from == reflect.TypeFor[map[string]string]():
 		return stringMap
 	case kind == reflect.Slice && from.Elem().Kind() != reflect.Uint8:
@@ -47,6 +50,11 @@ func newCopier(to, from reflect.Type) copier {
 	return throughJSON
 }
 
+// isSpecial reports whether t's JSON may differ from that of its kind.
+func isSpecial(t reflect.Type) bool {
+	return has[json.Marshaler](t) || has[encoding.TextMarshaler](t) || t == reflect.TypeFor[json.Number]()
+}
+
 // has reports whether t, or a pointer to it, has the methods of I.
 func has[I any](t reflect.Type) bool { return reflect.PointerTo(t).Implements(reflect.TypeFor[I]()) }
 
@@ -55,38 +63,27 @@ func putOff(to, from reflect.Value) error {
 	return nil
 }
 
-func fromPointer(copyTarget copier) copier {
+func fromPointer(target reflect.Type, copyValue copier) copier {
+	readsNull := has[json.Unmarshaler](target)
 	return func(to, from reflect.Value) error {
 		switch {
 		case !from.IsNil():
-			return copyTarget(to, from.Elem())
-		case has[json.Unmarshaler](to.Type()):
-			return throughJSON(to, from) // it may make something of null
+			return copyValue(to, from.Elem())
+		case readsNull:
+			return throughJSON(to, from)
 		}
 		return nil
 	}
 }
 
-// betweenMethods spares a timestamp the json package's two passes over its text.
-func betweenMethods(to, from reflect.Value) error {
-	marshaler, ok := withMethods(from).(json.Marshaler)
-	if !ok {
-		return throughJSON(to, from)
-	}
-	text, err := marshaler.MarshalJSON()
-	if err != nil {
-		return err
-	}
-	return to.Addr().Interface().(json.Unmarshaler).UnmarshalJSON(text)
+func converted(to, from reflect.Value) error {
+	to.Set(from.Convert(to.Type()))
+	return nil
 }
 
-func scalar(to, from reflect.Value) error {
-	if from.Kind() == reflect.Bool {
-		to.SetBool(from.Bool())
-	} else {
-		to.SetString(from.String())
-	}
-	return nil
+func toPointer(to, from reflect.Value) error {
+	to.Set(reflect.New(to.Type().Elem()))
+	return converted(to.Elem(), from)
 }
 
 func stringMap(to, from reflect.Value) error {
@@ -96,9 +93,11 @@ func stringMap(to, from reflect.Value) error {
 
 func eachItem(copyItem copier) copier {
 	return func(to, from reflect.Value) (err error) {
-		if !from.IsNil() {
-			to.Set(reflect.MakeSlice(to.Type(), from.Len(), from.Len()))
+		if from.Len() == 0 && !from.IsNil() {
+			to.Set(reflect.MakeSlice(to.Type(), 0, 0))
 		}
+		to.Grow(from.Len())
+		to.SetLen(from.Len())
 		for i := 0; i < from.Len() && err == nil; i++ {
 			err = copyItem(to.Index(i), from.Index(i))
 		}

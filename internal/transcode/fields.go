@@ -11,40 +11,64 @@ import (
 type field struct {
 	reflect.StructField // its Index starts at the outermost struct
 	name                string
-	omitEmpty, omitZero bool
+	options             []string
+}
+
+// A pair is two fields of the same name.
+type pair struct {
+	name     string
+	to, from []int
+	copy     copier // nil for two plain strings
 }
 
 func eachField(to, from reflect.Type) copier {
-	type pair struct {
-		to, from field
-		copy     copier
-	}
-	targets, plainTargets := fieldsOf(to)
-	sources, plainSources := fieldsOf(from)
-	if !plainTargets || !plainSources {
+	pairs, ok := pairsOf(to, from)
+	if !ok {
 		return throughJSON
 	}
-	var pairs []pair
+	return func(to, from reflect.Value) error {
+		for i := range pairs {
+			p := &pairs[i]
+			// Most fields are strings. Copying them here saves a call each.
+			if p.copy == nil {
+				if s := at(from, p.from).String(); s != "" {
+					at(to, p.to).SetString(s)
+				}
+			} else if err := p.copy(at(to, p.to), at(from, p.from)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// at is FieldByIndex, without its search for pointers.
+func at(v reflect.Value, index []int) reflect.Value {
+	for _, i := range index {
+		v = v.Field(i)
+	}
+	return v
+}
+
+func pairsOf(to, from reflect.Type) (pairs []pair, ok bool) {
+	targets, plainTargets := fieldsOf(to)
+	sources, plainSources := fieldsOf(from)
 	for _, target := range targets {
 		for _, source := range sources {
 			if !strings.EqualFold(target.name, source.name) {
 				continue
 			}
-			if slices.ContainsFunc(pairs, func(p pair) bool { return strings.EqualFold(p.to.name, target.name) }) {
-				return throughJSON // which of two fields wins is for the json package to say
+			if slices.ContainsFunc(pairs, func(p pair) bool { return strings.EqualFold(p.name, target.name) }) {
+				return nil, false // which of two fields wins is for the json package to say
 			}
-			pairs = append(pairs, pair{target, source, newCopier(target.Type, source.Type)})
+			p := pair{name: target.name, to: target.Index, from: source.Index}
+			if target.Type != reflect.TypeFor[string]() || source.Type.Kind() != reflect.String || isSpecial(source.Type) || has[zeroer](source.Type) {
+				p.copy = source.unlessOmitted(newCopier(target.Type, source.Type))
+			}
+			pairs = append(pairs, p)
 		}
 	}
-	return func(to, from reflect.Value) (err error) {
-		for i := 0; i < len(pairs) && err == nil; i++ {
-			p := &pairs[i]
-			if value := from.FieldByIndex(p.from.Index); !p.from.omits(value) {
-				err = p.copy(to.FieldByIndex(p.to.Index), value)
-			}
-		}
-		return err
-	}
+	return pairs, plainTargets && plainSources
 }
 
 // fieldsOf includes the fields of embedded structs. A struct is not plain if it needs a rarer rule of the json package.
@@ -68,14 +92,27 @@ func fieldsOf(t reflect.Type) (fields []field, isPlain bool) {
 		case f.Anonymous && name == "", !f.IsExported(), slices.Contains(options, "string"):
 			return nil, false
 		default:
-			fields = append(fields, field{f, cmp.Or(name, f.Name), slices.Contains(options, "omitempty"), slices.Contains(options, "omitzero")})
+			fields = append(fields, field{f, cmp.Or(name, f.Name), options})
 		}
 	}
 	return fields, true
 }
 
-func (f *field) omits(v reflect.Value) bool {
-	return f.omitEmpty && isEmpty(v) || f.omitZero && isZero(v)
+func (f *field) unlessOmitted(copyValue copier) copier {
+	omitEmpty, omitZero := slices.Contains(f.options, "omitempty"), slices.Contains(f.options, "omitzero")
+	if !omitEmpty && !omitZero {
+		return copyValue
+	}
+	isZero := reflect.Value.IsZero
+	if has[zeroer](f.Type) || f.Type.Implements(reflect.TypeFor[zeroer]()) {
+		isZero = saysZero
+	}
+	return func(to, from reflect.Value) error {
+		if omitEmpty && isEmpty(from) || omitZero && isZero(from) {
+			return nil
+		}
+		return copyValue(to, from)
+	}
 }
 
 func isEmpty(v reflect.Value) bool {
@@ -88,10 +125,11 @@ func isEmpty(v reflect.Value) bool {
 	return v.IsZero()
 }
 
-func isZero(v reflect.Value) bool {
-	if v.IsZero() {
-		return true
+type zeroer interface{ IsZero() bool }
+
+func saysZero(v reflect.Value) bool {
+	if v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface {
+		return v.IsNil() || v.Interface().(zeroer).IsZero()
 	}
-	own, ok := withMethods(v).(interface{ IsZero() bool })
-	return ok && own.IsZero()
+	return v.Addr().Interface().(zeroer).IsZero()
 }

@@ -22,8 +22,8 @@ type Value struct {
 // JSON returns the Value that has the text.
 func JSON(text []byte) Value { return Value{text: text, isText: true} }
 
-// Of returns the Value that stands for the JSON of v.
-func Of(v any) Value { return Value{source: reflect.ValueOf(v)} }
+// Of returns the Value that stands for the JSON of what pointer points to.
+func Of(pointer any) Value { return Value{source: reflect.ValueOf(pointer).Elem()} }
 
 // UnmarshalJSON keeps a copy of the text.
 func (v *Value) UnmarshalJSON(text []byte) error {
@@ -51,17 +51,9 @@ func (v Value) Decode(target any) error {
 
 // throughJSON is the plain version of every copier.
 func throughJSON(to, from reflect.Value) error {
-	text, err := json.Marshal(withMethods(from))
+	text, err := json.Marshal(from.Addr().Interface())
 	if err != nil {
 		return err
 	}
 	return json.Unmarshal(text, to.Addr().Interface())
-}
-
-// withMethods returns v's address if it has one, since the json package then uses a pointer's methods too.
-func withMethods(v reflect.Value) any {
-	if v.CanAddr() {
-		v = v.Addr()
-	}
-	return v.Interface()
 }
