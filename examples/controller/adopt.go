@@ -8,22 +8,18 @@ import (
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/machinepolicy/machinepolicy/capi"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
 // adopt takes over one Machine that another controller made, and reports whether there was one.
 // If that controller found it up to date, it counts as made from today's configuration.
-func (r *reconciler) adopt(ctx context.Context, v *view, owned []*machine.Snapshot) (bool, error) {
+func (r *reconciler) adopt(ctx context.Context, v *view) (bool, error) {
+	owned := v.plan.Owned
 	i := slices.IndexFunc(owned, func(s *machine.Snapshot) bool { return s.Annotations[configAnnotation] == "" })
 	if i < 0 {
 		return false, nil
 	}
-	found, err := capi.Lookup(v.Machines, owned[i])
-	if err != nil {
-		return false, err
-	}
-	m, config := found[0], v.config
+	m, config := v.machine(owned[i]), v.config
 	if owned[i].Outdated || m.Spec.Version != v.kcp.Spec.Version {
 		config = "earlier"
 	}

@@ -11,7 +11,7 @@ import (
 const firstDelay, maxDelay = time.Second, 5 * time.Minute
 
 // A backoff spaces out the creates of a control plane after one has failed. The work queue's
-// own would not: each attempt writes to the control plane, which starts a reconcile at once.
+// own would not: any change of an object, even of its status, starts a reconcile at once.
 type backoff struct {
 	mutex    sync.Mutex
 	failures map[ctrl.Request]failure

@@ -21,6 +21,7 @@ func TestOnARealAPIServer(t *testing.T) {
 		"RolloutEndsOnePerDomain":            rolloutEndsOnePerDomain,
 		"BadConfigurationStalls":             badConfigurationStalls,
 		"LaggingCacheDeletesExactlyTwo":      laggingCacheDeletesExactlyTwo,
+		"LaggingCacheCreatesOneAtATime":      laggingCacheCreatesOneAtATime,
 		"RestartsCauseNoExtraDeletion":       restartsCauseNoExtraDeletion,
 		"RepairsStopAtTheRetryLimit":         repairsStopAtTheRetryLimit,
 		"InvalidSpecDeletesNothing":          invalidSpecDeletesNothing,
@@ -28,6 +29,8 @@ func TestOnARealAPIServer(t *testing.T) {
 		"WipedStatusesDeleteNothing":         wipedStatusesDeleteNothing,
 		"TakeoverRollsOnlyWhatIsOutdated":    takeoverRollsOnlyWhatIsOutdated,
 		"RecordsOutliveARestart":             recordsOutliveARestart,
+		"EarlierVersionsRecordsAreRead":      earlierVersionsRecordsAreRead,
+		"NoSecondFirstMachine":               noSecondFirstMachine,
 		"NamesAndMessagesStayWithinLimits":   namesAndMessagesStayWithinLimits,
 	} {
 		t.Run(name, func(t *testing.T) { scenario(t, server) })
@@ -113,12 +116,27 @@ func laggingCacheDeletesExactlyTwo(t *testing.T, server *rest.Config) {
 		w.wire.tokens <- struct{}{}
 		time.Sleep(500 * time.Millisecond) // time enough to go wrong
 	}
-	require.Equal(t, names[:1], w.wire.deletions())
+	require.Equal(t, names[2:3], w.wire.deletions(), "only the worst, though the cache's first victim was another")
 
 	w.wire.catchUp()
-	w.playUntil("Degraded") // names[1] is still down, and nothing repairs it
-	assert.Equal(t, []string{names[0], names[2]}, w.wire.deletions())
+	w.playUntil("Degraded") // names[0] is still broken, and nothing repairs it
+	assert.Equal(t, []string{names[2], names[1]}, w.wire.deletions())
 	assert.Len(t, w.machines(), 3)
+}
+
+func laggingCacheCreatesOneAtATime(t *testing.T, server *rest.Config) {
+	w := newWorld(t, server, 1)
+	w.settled()
+	w.wire.lagging.Store(true)
+	w.edit(func(spec *controlplanev1.KubeadmControlPlaneSpec) { spec.Replicas = new(int32(3)) })
+	w.await("a second machine", func() bool { return len(w.machines()) > 1 })
+	time.Sleep(500 * time.Millisecond) // the new status starts a reconcile, whose cache has one machine
+	require.Len(t, w.machines(), 2)
+
+	w.wire.catchUp()
+	w.playUntil("Settled")
+	assert.Len(t, w.machines(), 3)
+	assert.Empty(t, w.wire.deletions())
 }
 
 // The controller dies after every create and delete, before it hears that they worked.

@@ -16,7 +16,7 @@ import (
 // provision creates the infrastructure and bootstrap objects that new Machines lack. Cluster API
 // waits for them. Each Machine owns its objects from the start, so they cannot outlive it.
 func (r *reconciler) provision(ctx context.Context, v *view) error {
-	for _, m := range v.Machines {
+	for _, m := range v.machines {
 		isNew := m.DeletionTimestamp.IsZero() && m.Spec.ProviderID == "" && !m.Status.NodeRef.IsDefined()
 		if !isNew || !metav1.IsControlledBy(&m, v.kcp) || m.Annotations[configAnnotation] != v.config {
 			continue

@@ -14,19 +14,24 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
+	"github.com/machinepolicy/machinepolicy/anycapi"
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
 type reconciler struct {
 	client      client.Client // reads from the cache
-	live        client.Reader // reads from the API server
+	live        client.Client // reads from the API server
 	events      events.EventRecorder
 	backoff     backoff
 	joinTimeout time.Duration // zero for the library's default
 }
 
 func (r *reconciler) register(manager ctrl.Manager) error {
-	r.client, r.live, r.events = manager.GetClient(), manager.GetAPIReader(), manager.GetEventRecorder("control-plane")
+	live, err := client.New(manager.GetConfig(), client.Options{Scheme: manager.GetScheme()})
+	if err != nil {
+		return err
+	}
+	r.client, r.live, r.events = manager.GetClient(), live, manager.GetEventRecorder("control-plane")
 	// Not only the Machines that it owns matter to a control plane: a stray one blocks it.
 	toControlPlane := handler.EnqueueRequestsFromMapFunc(r.controlPlaneOf)
 	return ctrl.NewControllerManagedBy(manager).
@@ -40,57 +45,90 @@ func (r *reconciler) register(manager ctrl.Manager) error {
 func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	result, err := r.reconcile(ctx, request)
 	if apierrors.IsConflict(err) {
-		return ctrl.Result{}, nil // the cache is behind, and catching up will bring us back
+		return ctrl.Result{RequeueAfter: firstDelay}, nil // no fault: another write came first
 	}
 	return result, err
 }
 
 func (r *reconciler) reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	v, err := r.look(ctx, request)
+	now := time.Now()
+	v, err := r.ask(ctx, r.client, request, now)
 	if v == nil {
 		return ctrl.Result{}, err
 	}
-	if fresh, err := r.showsLastWrite(ctx, v); !fresh {
-		return ctrl.Result{}, err
-	}
-
-	now := time.Now()
-	plan, err := r.plan(v)
-	if err != nil {
-		return ctrl.Result{}, r.reportInvalid(ctx, v, err) // only an edit can help, so there is no retry
-	}
-	if !plan.Paused && !plan.Deleting {
-		if err := r.noteInitialized(ctx, v); err != nil {
-			return ctrl.Result{}, err
-		}
-		if adopted, err := r.adopt(ctx, v, plan.Owned); adopted || err != nil {
+	if v.isActive() {
+		if adopted, err := r.adopt(ctx, v); adopted || err != nil {
 			return ctrl.Result{}, err
 		}
 		r.backoff.try(request, now, func() error { return r.provision(ctx, v) })
 	}
 
-	failure := r.backoff.at(request, now)
-	plan.CannotCreate = cmp.Or(plan.CannotCreate, failure.why)
-	step, err := plan.Next(now)
-	if err != nil {
-		return ctrl.Result{}, r.reportInvalid(ctx, v, err)
+	// Ask twice. A cache that misses a deletion gives a second victim, so only a step from the API server
+	// is carried out. That does not cover a request that is still in flight, or two leaders at once.
+	if v.step.Action == rollout.Create || v.step.Action == rollout.Delete || v.hasNewRecords() {
+		if v, err = r.ask(ctx, r.live, request, now); v == nil {
+			return ctrl.Result{}, err
+		}
 	}
-	switch step.Action {
-	case rollout.Create:
-		if err = r.create(ctx, v, step); err != nil && !apierrors.IsConflict(err) {
+	if v.invalid != nil {
+		return ctrl.Result{}, r.reportInvalid(ctx, v) // only an edit can help, so there is no retry
+	}
+	if err := r.carryOut(ctx, request, v, now); err != nil {
+		return ctrl.Result{}, err
+	}
+	failure := r.backoff.at(request, now)
+	if err := r.reportStep(ctx, v, failure.why); err != nil {
+		return ctrl.Result{}, err
+	}
+	return requeueAt(now, v.step.RecheckAt, failure.until), nil
+}
+
+// ask looks and decides, and writes nothing. Its view is nil if that of look is.
+func (r *reconciler) ask(ctx context.Context, from client.Client, request ctrl.Request, now time.Time) (*view, error) {
+	v, err := look(ctx, from, request)
+	if v != nil {
+		v.invalid = r.decide(v, r.backoff.at(request, now).why, now)
+	}
+	return v, err
+}
+
+// decide fills in the view's plan, step and records.
+func (r *reconciler) decide(v *view, createFailure string, now time.Time) (err error) {
+	if v.converted, err = convertOldRecords(v.kcp.Annotations); err != nil {
+		return err
+	}
+	objects, err := anycapi.Read(v.cluster, v.machines)
+	if err != nil {
+		return err
+	}
+	if v.plan, err = objects.ControlPlane(v.kcp, now); err != nil {
+		return err
+	}
+	for _, m := range v.plan.Owned {
+		if config, ok := m.Annotations[configAnnotation]; ok {
+			m.Outdated = config != v.config
+		}
+	}
+	v.plan.JoinTimeout, v.plan.CannotCreate = r.joinTimeout, cmp.Or(v.plan.CannotCreate, createFailure)
+	if v.step, err = v.plan.Next(now); err != nil {
+		return err
+	}
+	v.records, err = objects.Records(v.kcp, v.step)
+	return err
+}
+
+func (r *reconciler) carryOut(ctx context.Context, request ctrl.Request, v *view, now time.Time) error {
+	err := r.storeRecords(ctx, v)
+	switch {
+	case err != nil:
+	case v.step.Action == rollout.Create:
+		if err = r.create(ctx, v); err != nil {
 			r.backoff.fail(request, now, err)
 		}
-	case rollout.Delete:
-		err = r.delete(ctx, v, step)
-	default: // there is only something to report
+	case v.step.Action == rollout.Delete:
+		err = r.delete(ctx, v)
 	}
-	if err != nil {
-		return ctrl.Result{}, err
-	}
-	if err := r.reportStep(ctx, v, step, failure.why); err != nil {
-		return ctrl.Result{}, err
-	}
-	return requeueAt(now, step.RecheckAt, failure.until), nil
+	return err
 }
 
 // requeueAt takes the earliest of the times that are not zero.
@@ -99,21 +137,4 @@ func requeueAt(now time.Time, times ...time.Time) (result ctrl.Result) {
 		result.RequeueAfter = slices.MinFunc(times, time.Time.Compare).Sub(now)
 	}
 	return result
-}
-
-// plan adds what this controller has stored to what Cluster API's objects say.
-func (r *reconciler) plan(v *view) (rollout.ControlPlane, error) {
-	plan, err := v.KubeadmControlPlane(v.kcp)
-	if err != nil {
-		return plan, err
-	}
-	for _, m := range plan.Owned {
-		if config, ok := m.Annotations[configAnnotation]; ok {
-			m.Outdated = config != v.config
-		}
-	}
-	plan.JoinTimeout = r.joinTimeout
-	plan.NeverInitialized = plan.NeverInitialized && !v.wasInitialized()
-	plan.Setbacks, err = v.setbacks()
-	return plan, err
 }

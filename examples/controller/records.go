@@ -4,57 +4,46 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
-	"github.com/machinepolicy/machinepolicy/capi"
+	"github.com/machinepolicy/machinepolicy/anycapi"
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
-// What the controller must remember is in annotations of the control plane.
-// A move or a restore keeps those, and drops every status.
+func (r *reconciler) storeRecords(ctx context.Context, v *view) error {
+	if !v.hasNewRecords() {
+		return nil
+	}
+	for annotation, value := range v.records.Owner {
+		metav1.SetMetaDataAnnotation(&v.kcp.ObjectMeta, annotation, value)
+	}
+	return r.client.Update(ctx, v.kcp)
+}
+
+func (v *view) hasNewRecords() bool { return len(v.records.Owner) > 0 || v.converted && v.isActive() }
+
+// An earlier version stored these on the control plane. A new copy of this controller does not need them.
 const (
-	setbacksAnnotation    = "example.com/setbacks"
-	initializedAnnotation = "example.com/initialized"
+	oldSetbacks    = "example.com/setbacks"
+	oldInitialized = "example.com/initialized"
+	oldLastWrite   = "example.com/last-write"
 )
 
-func (v *view) setbacks() (setbacks rollout.Setbacks, err error) {
-	if text, ok := v.kcp.Annotations[setbacksAnnotation]; ok {
-		if err := json.Unmarshal([]byte(text), &setbacks); err != nil {
-			return nil, fmt.Errorf("annotation %s: %w", setbacksAnnotation, err)
+// convertOldRecords puts them in anycapi's form, and reports whether there were any.
+func convertOldRecords(annotations map[string]string) (converted bool, _ error) {
+	if text, ok := annotations[oldSetbacks]; ok {
+		if err := json.Unmarshal([]byte(text), new(rollout.Setbacks)); err != nil {
+			return false, fmt.Errorf("annotation %s: %w", oldSetbacks, err)
 		}
+		annotations[anycapi.SetbacksAnnotation] = text
 	}
-	return setbacks, nil
-}
-
-func (v *view) setRecords(step rollout.Step) error {
-	if step.Repair {
-		metav1.SetMetaDataAnnotation(&v.kcp.ObjectMeta, controlplanev1.RemediationInProgressAnnotation, capi.FormatAttempt(step.Attempt))
+	if _, ok := annotations[oldInitialized]; ok {
+		annotations[anycapi.InitializedAnnotation] = "true"
 	}
-	if len(step.Setbacks) == 0 {
-		delete(v.kcp.Annotations, setbacksAnnotation)
-		return nil
+	before := len(annotations)
+	for _, old := range []string{oldSetbacks, oldInitialized, oldLastWrite} {
+		delete(annotations, old)
 	}
-	text, err := json.Marshal(step.Setbacks)
-	metav1.SetMetaDataAnnotation(&v.kcp.ObjectMeta, setbacksAnnotation, string(text))
-	return err
-}
-
-func (v *view) wasInitialized() bool {
-	return metav1.HasAnnotation(v.kcp.ObjectMeta, initializedAnnotation)
-}
-
-// noteInitialized records that a machine has joined. From then on the last machine is never deleted.
-func (r *reconciler) noteInitialized(ctx context.Context, v *view) error {
-	hasJoined := func(m clusterv1.Machine) bool {
-		return metav1.IsControlledBy(&m, v.kcp) && m.Status.NodeRef.IsDefined()
-	}
-	if v.wasInitialized() || !slices.ContainsFunc(v.Machines, hasJoined) {
-		return nil
-	}
-	metav1.SetMetaDataAnnotation(&v.kcp.ObjectMeta, initializedAnnotation, "")
-	return r.client.Update(ctx, v.kcp)
+	return len(annotations) < before, nil
 }

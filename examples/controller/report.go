@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/machinepolicy/machinepolicy/anycapi"
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
@@ -21,19 +22,19 @@ const (
 	maxEventNote, maxMessage = 1024, 32768
 )
 
-func (r *reconciler) reportStep(ctx context.Context, v *view, step rollout.Step, createFailure string) error {
-	eventType, message := corev1.EventTypeNormal, strings.TrimSpace(step.String()+" "+step.Remedy())
+func (r *reconciler) reportStep(ctx context.Context, v *view, createFailure string) error {
+	eventType, message := corev1.EventTypeNormal, strings.TrimSpace(v.step.String()+" "+v.step.Remedy())
 	if !strings.Contains(message, createFailure) {
 		message += " A create has failed: " + createFailure
 	}
-	if step.Action == rollout.Blocked || createFailure != "" {
+	if v.step.Action == rollout.Blocked || createFailure != "" {
 		eventType = corev1.EventTypeWarning
 	}
-	return r.report(ctx, v, eventType, string(step.Reason), message)
+	return r.report(ctx, v, eventType, string(v.step.Reason), message)
 }
 
-func (r *reconciler) reportInvalid(ctx context.Context, v *view, err error) error {
-	return r.report(ctx, v, corev1.EventTypeWarning, reasonInvalid, err.Error())
+func (r *reconciler) reportInvalid(ctx context.Context, v *view) error {
+	return r.report(ctx, v, corev1.EventTypeWarning, reasonInvalid, v.invalid.Error())
 }
 
 // report updates the status, with an event if the condition has changed.
@@ -47,7 +48,7 @@ func (r *reconciler) report(ctx context.Context, v *view, eventType, reason, mes
 	if changed {
 		r.events.Eventf(v.kcp, nil, eventType, reason, "Reconcile", "%s", shorten(message, maxEventNote))
 	}
-	if v.wasInitialized() && !ptr.Deref(status.Initialization.ControlPlaneInitialized, false) {
+	if metav1.HasAnnotation(v.kcp.ObjectMeta, anycapi.InitializedAnnotation) && !ptr.Deref(status.Initialization.ControlPlaneInitialized, false) {
 		status.Initialization.ControlPlaneInitialized, changed = new(true), true
 	}
 	if !changed {

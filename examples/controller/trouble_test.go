@@ -18,6 +18,8 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/machinepolicy/machinepolicy/anycapi"
 )
 
 // forbid sets a quota of zero. No controller manager runs here, so it writes the status too.
@@ -135,15 +137,15 @@ func recordsOutliveARestart(t *testing.T, server *rest.Config) {
 	w.settled()
 	record := w.controlPlane().Annotations[controlplanev1.RemediationInProgressAnnotation]
 	assert.Regexp(t, `"machine":"`+failed.Name+`".*"retryCount":1`, record)
-	assert.Contains(t, w.controlPlane().Annotations[setbacksAnnotation], `"`+w.deadDomain+`":`)
+	assert.Contains(t, w.controlPlane().Annotations[anycapi.SetbacksAnnotation], `"`+w.deadDomain+`":`)
 	for _, m := range w.machines() {
 		assert.NotEqual(t, w.deadDomain, m.Spec.FailureDomain)
 		assert.Equal(t, !slices.Contains(old, m.Name), m.Annotations[controlplanev1.RemediationForAnnotation] == record)
 	}
 
-	w.patch(w.controlPlane(), `{"metadata": {"annotations": {%q: "abc"}}}`, setbacksAnnotation)
+	w.patch(w.controlPlane(), `{"metadata": {"annotations": {%q: "abc"}}}`, anycapi.SetbacksAnnotation)
 	w.playUntil(reasonInvalid)
-	assert.Contains(t, w.condition().Message, setbacksAnnotation)
+	assert.Contains(t, w.condition().Message, anycapi.SetbacksAnnotation)
 }
 
 func namesAndMessagesStayWithinLimits(t *testing.T, server *rest.Config) {

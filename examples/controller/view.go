@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"k8s.io/utils/ptr"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
@@ -13,38 +14,54 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/machinepolicy/machinepolicy/capi"
+	"github.com/machinepolicy/machinepolicy/anycapi"
+	"github.com/machinepolicy/machinepolicy/machine"
+	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
 // configAnnotation, on a Machine, identifies the configuration that it was made from.
 const configAnnotation = "example.com/config"
 
-// A view is a control plane and its cluster as the cache showed them. One reconcile has one view.
+// A view is one look at a control plane and its cluster, and what follows from it.
 type view struct {
-	capi.Objects
-	kcp    *controlplanev1.KubeadmControlPlane
-	config string // of the machines it wants
+	kcp      *controlplanev1.KubeadmControlPlane
+	cluster  *clusterv1.Cluster
+	machines []clusterv1.Machine
+	config   string // of the machines it wants
+
+	plan      rollout.ControlPlane
+	step      rollout.Step
+	records   anycapi.Records
+	converted bool  // kcp had an earlier version's records
+	invalid   error // why there is no step
+}
+
+func (v *view) isActive() bool { return v.invalid == nil && !v.plan.Paused && !v.plan.Deleting }
+
+// machine returns the Machine of one of the plan's snapshots.
+func (v *view) machine(s *machine.Snapshot) *clusterv1.Machine {
+	return &v.machines[slices.IndexFunc(v.machines, func(m clusterv1.Machine) bool { return m.Name == s.Name })]
 }
 
 // look returns nil if the control plane is gone, or its cluster is not ready for machines.
-func (r *reconciler) look(ctx context.Context, request ctrl.Request) (*view, error) {
+func look(ctx context.Context, from client.Client, request ctrl.Request) (*view, error) {
 	kcp := new(controlplanev1.KubeadmControlPlane)
-	if err := r.client.Get(ctx, request.NamespacedName, kcp); err != nil {
+	if err := from.Get(ctx, request.NamespacedName, kcp); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	cluster, err := util.GetOwnerCluster(ctx, r.client, kcp.ObjectMeta)
+	cluster, err := util.GetOwnerCluster(ctx, from, kcp.ObjectMeta)
 	if cluster == nil || !ptr.Deref(cluster.Status.Initialization.InfrastructureProvisioned, false) {
 		return nil, client.IgnoreNotFound(err)
 	}
 	var machines clusterv1.MachineList
-	if err := r.client.List(ctx, &machines, client.InNamespace(kcp.Namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.Name}); err != nil {
+	if err := from.List(ctx, &machines, client.InNamespace(kcp.Namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.Name}); err != nil {
 		return nil, err
 	}
 	config, err := configOf(kcp.Spec)
 	if err != nil {
 		return nil, err
 	}
-	return &view{capi.Objects{Cluster: cluster, Machines: machines.Items}, kcp, config}, nil
+	return &view{kcp: kcp, cluster: cluster, machines: machines.Items, config: config}, nil
 }
 
 // configOf hashes the parts of a spec that only a new machine can take up.
