@@ -8,6 +8,7 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/transcode"
+	"github.com/machinepolicy/machinepolicy/machine"
 )
 
 type clusterFields struct {
@@ -84,7 +85,7 @@ type clusterState struct {
 	readySince                         time.Time // the later of those two, as far as known
 
 	// A health check goes by the conditions alone. Unlike a flag, the first may stop being True.
-	isInfrastructureUp, isControlPlaneUp bool
+	infrastructure, controlPlane machine.Status
 
 	isCutOff       bool
 	connectedSince time.Time
@@ -93,18 +94,19 @@ type clusterState struct {
 // stateOf takes a nil cluster for a running one. Either a flag or a condition is proof.
 func stateOf(cluster *Object) clusterState {
 	if cluster == nil {
-		return clusterState{hasInfrastructure: true, hasControlPlane: true, isInfrastructureUp: true, isControlPlaneUp: true}
+		return clusterState{hasInfrastructure: true, hasControlPlane: true, infrastructure: machine.Healthy, controlPlane: machine.Healthy}
 	}
 	status := &cluster.cluster.status
 	provisionedAt, provisioned := cluster.trueSince(conditionInfrastructure)
-	initializedAt, initialized := cluster.trueSince("ControlPlaneInitialized")
+	initializedAt, initialized := cluster.trueSince(conditionInitialized)
 	connectedAt, _ := cluster.trueSince("RemoteConnectionProbe")
 	return clusterState{
 		hasInfrastructure: provisioned || status.Initialization.InfrastructureProvisioned || status.InfrastructureReady,
 		hasControlPlane:   initialized || status.Initialization.ControlPlaneInitialized || status.ControlPlaneReady,
 		readySince:        clock.Latest(provisionedAt, initializedAt),
 
-		isInfrastructureUp: provisioned, isControlPlaneUp: initialized,
+		infrastructure: machine.ParseStatus(cluster.condition(conditionInfrastructure).Status),
+		controlPlane:   machine.ParseStatus(cluster.condition(conditionInitialized).Status),
 
 		// The probe fails minutes before the Machines' conditions admit that they are stale.
 		isCutOff:       cluster.condition("RemoteConnectionProbe").Status == "False",

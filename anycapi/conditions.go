@@ -22,6 +22,7 @@ const (
 	conditionHealthCheck    = "HealthCheckSucceeded"
 	conditionUpToDate       = "UpToDate"
 	conditionInfrastructure = "InfrastructureReady"
+	conditionInitialized    = "ControlPlaneInitialized"
 	conditionFailure        = "TerminalFailure" // our own; see [Object.Conditions]
 )
 

@@ -76,7 +76,7 @@ func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, 
 	snapshots := func(machines []*Object) (all []*machine.Snapshot) {
 		for _, m := range machines {
 			wanted := preset.wantedVersion(fields.spec.Version, m.Version)
-			s := o.snapshot(conditions, m, wanted)
+			s := o.forPlan(conditions, m, wanted)
 			// The controller that wrote UpToDate may be gone. But only a preset's versions can be compared.
 			s.Outdated = s.Outdated || isPreset && (differs(m.Version, wanted) || fields.preset.wantsRolled(m, now))
 			all = append(all, s)

@@ -6,7 +6,7 @@
 //	step, err := plan.Next(now)
 //	victims, err := anycapi.Lookup(machines.Items, step.Machines...)
 //
-// It reads your objects through their JSON form, in v1beta1 or v1beta2. They may be typed,
+// It reads your objects by their JSON names, in v1beta1 or v1beta2. They may be typed,
 // unstructured or bytes. A plan is plain data: adjust it, then call its Next.
 //
 //   - Read: [Read], [Decode]
@@ -15,6 +15,9 @@
 //   - Back again: [Lookup], [Objects.Records], [FormatAttempt], [ParseAttempt]
 //   - Selection alone: [Conditions.Snapshots], [Objects.Domains],
 //     [Objects.ControlPlaneDomains], [DeletionPolicy]
+//
+// It leaves a plan's InPlace and Check to you. While the Cluster reports that its infrastructure or
+// its connection is down, a Machine that no health check has marked is exempt from repair.
 //
 // It knows the control planes of kubeadm, RKE2 and k3s. For any other, set [Objects.Conditions].
 package anycapi

@@ -62,7 +62,7 @@ func (o *Objects) MachineHealthCheck(healthCheck any) (HealthCheck, error) {
 	if slices.ContainsFunc(selected, func(m *Object) bool { return m.isTrue(conditionFailure) }) {
 		hc.Check.MachineConditions = append(hc.Check.MachineConditions, health.Timeout{Type: conditionFailure, Status: "True"})
 	}
-	hc.Machines = o.observe(selected)
+	hc.Machines = o.forHealthCheck(selected)
 	isLeftToOwners := !mhc.check.hasTemplate()
 	for i, m := range selected {
 		set, s := o.ownerOf(m, kindSet), hc.Machines[i]
@@ -75,38 +75,6 @@ func (o *Objects) MachineHealthCheck(healthCheck any) (HealthCheck, error) {
 		}
 	}
 	return hc, nil
-}
-
-// observe returns snapshots with all that a health check reads.
-func (o *Objects) observe(machines []*Object) []*machine.Snapshot {
-	blind := len(o.nodes) == 0 && slices.ContainsFunc(machines, (*Object).hasJoined)
-	// While the connection is down, a Machine that has joined cannot be told from one that has not.
-	isCutOff := o.state.isCutOff && o.state.hasControlPlane
-	snapshots := make([]*machine.Snapshot, len(machines))
-	for i, m := range machines {
-		s := o.snapshot(o.Conditions, m, "")
-		s.Conditions = m.timedConditions()
-		s.Provisioned, _ = m.trueSince(conditionInfrastructure)
-		isClusterUp := o.state.isInfrastructureUp && (o.state.isControlPlaneUp || has(m.Labels, labelControlPlane))
-		s.Unobservable = s.Unobservable || blind || isCutOff || !isClusterUp && !s.RepairRequested
-		if node := o.nodes[m.NodeName]; node != nil {
-			s.NodeConditions = node.timedConditions()
-		} else {
-			s.NodeDeleted = s.Joined && !blind && !m.isTrue(conditionNode) && !m.isTrue(conditionNodeReady)
-		}
-		snapshots[i] = s
-	}
-	return snapshots
-}
-
-// timedConditions leaves out the legacy ones, which no version's health check reads.
-func (o *Object) timedConditions() (all []machine.Condition) {
-	for i := range o.Conditions {
-		if c := &o.Conditions[i]; !c.isLegacy && o.condition(c.Type) == c {
-			all = append(all, machine.Condition{Type: c.Type, Status: c.Status, Since: c.Since})
-		}
-	}
-	return all
 }
 
 // addDeployments adds the budget and the order of each deployment that has a selected machine.

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/machinepolicy/machinepolicy/machine"
 )
 
 // Objects is what is known of one cluster. Get one from [Read].
@@ -46,6 +44,7 @@ type (
 //   - Worker plans and health checks need the MachineSets and MachineDeployments. With
 //     the control plane too, no worker is created or repaired while that upgrades.
 //   - Health checks need every Node of the workload cluster. Give none if you could not list them.
+//     So does a plan's own Check, if it has timeouts for conditions.
 //
 // It is an error if Decode returns one, or there is more than one Cluster.
 func Read(objects ...any) (*Objects, error) {
@@ -135,11 +134,4 @@ func where(objects []*Object, match func(*Object) bool) (matched []*Object) {
 		}
 	}
 	return matched
-}
-
-// snapshot describes a Machine, with what the Cluster adds.
-func (o *Objects) snapshot(c Conditions, m *Object, version string) *machine.Snapshot {
-	s := c.snapshot(m, version)
-	s.Unobservable = s.Unobservable || s.Joined && o.state.isCutOff
-	return s
 }

@@ -60,7 +60,7 @@ func forgottenMachines(cp *Object) string {
 
 // missingInfrastructure takes Machines for proof, unless the Cluster says otherwise.
 func (o *Objects) missingInfrastructure(hasMachines bool) string {
-	if o.state.hasInfrastructure || hasMachines && o.cluster.condition(conditionInfrastructure).Status == "" {
+	if o.state.hasInfrastructure || hasMachines && o.state.infrastructure == machine.Unreported {
 		return ""
 	}
 	return "the cluster's infrastructure is not provisioned"

@@ -29,7 +29,7 @@ import (
 //     the last became True.
 //
 // If nothing keeps the UpToDate condition current, set Outdated yourself.
-// The fields that only health checks read are left to [Objects.MachineHealthCheck].
+// The fields that only health checks read are left to the methods of [Objects].
 //
 // It is an error if Decode returns one, or an object is not a Machine.
 func (c Conditions) Snapshots(machines any, version string) ([]*machine.Snapshot, error) {

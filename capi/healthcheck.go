@@ -28,9 +28,7 @@ func (o Objects) MachineHealthCheck(mhc *clusterv1.MachineHealthCheck) (HealthCh
 		return HealthCheck{}, errNilOwner
 	}
 	labelled := labels.SelectorFromValidatedSet(mhc.Spec.Selector.MatchLabels)
-	l := o.family("", "", func(m *clusterv1.Machine) bool { return labelled.Matches(labels.Set(m.Labels)) })
-	l.nodes = o.nodesOf(l.machines)
-	objects, err := o.read(l)
+	objects, err := o.read(o.family("", "", func(m *clusterv1.Machine) bool { return labelled.Matches(labels.Set(m.Labels)) }))
 	if err != nil {
 		return HealthCheck{}, err
 	}

@@ -14,7 +14,6 @@ type lists struct {
 	sets          []*clusterv1.MachineSet
 	deployments   []*clusterv1.MachineDeployment
 	controlPlanes []*controlplanev1.KubeadmControlPlane
-	nodes         []*corev1.Node
 }
 
 func all[T any](*T) bool { return true }

@@ -34,7 +34,7 @@ type Objects struct {
 	// With the cluster's control plane here, no worker is created or repaired while that upgrades.
 	KubeadmControlPlanes []controlplanev1.KubeadmControlPlane
 
-	// Nodes is every Node of the workload cluster, for health checks.
+	// Nodes is every Node of the workload cluster, for health checks, a plan's own too.
 	// Leave it empty if they could not be listed.
 	Nodes []corev1.Node
 
@@ -49,7 +49,7 @@ func (o Objects) Indexed() (Objects, error) { return o, nil }
 
 func (o Objects) read(l lists) (*anycapi.Objects, error) {
 	objects, err := ours(anycapi.Read(
-		byType(o.Cluster), byType(l.controlPlanes...), byType(l.deployments...), byType(l.sets...), byType(l.machines...), byType(l.nodes...)))
+		byType(o.Cluster), byType(l.controlPlanes...), byType(l.deployments...), byType(l.sets...), byType(l.machines...), byType(o.nodesOf(l.machines)...)))
 	if err == nil {
 		objects.Conditions = o.Conditions.generic()
 	}

@@ -25,7 +25,7 @@ type duel struct {
 	ours, theirs *machine.Snapshot
 }
 
-// differences lists what is intended. Each has an example, and a row in the migration guide.
+// differences lists what is intended. Each has an example, and a row in the README.
 var differences = []struct {
 	kind     string
 	explains func(duel) bool
@@ -132,7 +132,7 @@ func TestEveryDifferenceIsIntended(t *testing.T) {
 }
 
 func TestEveryDifferenceHasAnExample(t *testing.T) {
-	guide, err := os.ReadFile("../../docs/migrating.md")
+	guide, err := os.ReadFile("README.md")
 	require.NoError(t, err)
 	for _, difference := range differences {
 		found := duels(t, sketch.Machines(difference.machines), strings.Fields(difference.domains))

@@ -1,0 +1,74 @@
+package anycapi
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/machinepolicy/machinepolicy/machine"
+)
+
+// This file adds to a Machine's snapshot what the Cluster and the Nodes say.
+
+func (o *Objects) snapshot(c Conditions, m *Object, version string) *machine.Snapshot {
+	s := c.snapshot(m, version)
+	s.Unobservable = s.Unobservable || s.Joined && o.state.isCutOff
+	s.Provisioned, _ = m.trueSince(conditionInfrastructure)
+	return s
+}
+
+// forHealthCheck returns snapshots with all that a health check reads.
+func (o *Objects) forHealthCheck(machines []*Object) []*machine.Snapshot {
+	blind := len(o.nodes) == 0 && slices.ContainsFunc(machines, (*Object).hasJoined)
+	snapshots := make([]*machine.Snapshot, len(machines))
+	for i, m := range machines {
+		s := o.snapshot(o.Conditions, m, "")
+		o.addConditions(s, m)
+		s.Unobservable = s.Unobservable || blind || o.excuses(s, machine.Unreported)
+		snapshots[i] = s
+	}
+	return snapshots
+}
+
+// forPlan returns a snapshot that the plan's own Check can judge, in case the caller sets one.
+// Without a Check, what it adds changes no step.
+func (o *Objects) forPlan(c Conditions, m *Object, version string) *machine.Snapshot {
+	s := o.snapshot(c, m, version)
+	if len(o.nodes) > 0 {
+		o.addConditions(s, m)
+		s.NodeDeleted = s.NodeDeleted && s.Node.Failing()
+	}
+	isUnjudged := !s.Unobservable && s.HealthCheck != machine.Unhealthy
+	s.RepairExempt = s.RepairExempt || isUnjudged && o.excuses(s, machine.Healthy)
+	return s
+}
+
+// excuses reports whether the cluster is in a state for which no machine is to blame.
+// A condition that the Cluster lacks is taken to have the status given.
+func (o *Objects) excuses(s *machine.Snapshot, missing machine.Status) bool {
+	isDown := func(status machine.Status) bool { return cmp.Or(status, missing) != machine.Healthy }
+	// While the connection is down, a Machine that has joined cannot be told from one that has not.
+	if o.state.isCutOff && o.state.hasControlPlane {
+		return true
+	}
+	return !s.RepairRequested && (isDown(o.state.infrastructure) || isDown(o.state.controlPlane) && !has(s.Labels, labelControlPlane))
+}
+
+func (o *Objects) addConditions(s *machine.Snapshot, m *Object) {
+	s.Conditions = m.timedConditions()
+	if node := o.nodes[m.NodeName]; node != nil {
+		s.NodeConditions = node.timedConditions()
+	} else {
+		// The list of Nodes may lag behind the Machine.
+		s.NodeDeleted = s.Joined && len(o.nodes) > 0 && !m.isTrue(conditionNode) && !m.isTrue(conditionNodeReady)
+	}
+}
+
+// timedConditions leaves out the legacy ones, which no version's health check reads.
+func (o *Object) timedConditions() (all []machine.Condition) {
+	for i := range o.Conditions {
+		if c := &o.Conditions[i]; !c.isLegacy && o.condition(c.Type) == c {
+			all = append(all, machine.Condition{Type: c.Type, Status: c.Status, Since: c.Since})
+		}
+	}
+	return all
+}
