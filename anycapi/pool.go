@@ -103,7 +103,8 @@ func maxInFlight(md *Object) ([]health.Budget, error) {
 		r.limit(&limit, "spec.remediation.maxInFlight", spec.Remediation.MaxInFlight)
 	})
 	if len(r.freezes) > 0 {
-		return []health.Budget{freeze(budgetName(md.Name)+": "+r.freezes[0].Name, health.KindRepair)}, nil
+		r.freezes[0].Name = budgetName(md.Name) + " " + r.freezes[0].Name
+		return r.freezes, nil
 	}
 	// A percentage is of the replicas wanted, not of the machines there are.
 	// Of can fail only on negative replicas, which r has then reported.

@@ -30,9 +30,9 @@ func (r *specReader) confine(kind health.Kind, read func(*specReader)) {
 	}
 }
 
-// freeze returns a budget with no slot. A step that it defers gives the cause as its name.
+// freeze returns a budget with no slot. A step that it defers prints its name, and so the cause.
 func freeze(cause string, kinds ...health.Kind) health.Budget {
-	return health.Budget{Name: cause, Kinds: kinds, Max: health.Count(0)}
+	return health.Budget{Name: "freeze (" + cause + ")", Kinds: kinds, Max: health.Count(0)}
 }
 
 func (r *specReader) fail(field string, err error) {
