@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/capacity"
 	"github.com/machinepolicy/machinepolicy/internal/tally"
 )
@@ -47,7 +48,7 @@ func (l Layout) Excess(replicas int) (map[string]int, error) {
 
 	outside := map[string]int{}
 	for _, m := range l.Owned {
-		if m != nil && !m.Deleting && t.Find(m.FailureDomain) < 0 {
+		if m != nil && !filters.Deleting(m) && t.Find(m.FailureDomain) < 0 {
 			outside[m.FailureDomain]++
 		}
 	}

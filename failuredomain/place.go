@@ -100,7 +100,7 @@ func (l Layout) PlaceN(n int) ([]string, error) {
 	if err := capacity.Validate(l.Capacity); err != nil {
 		return nil, fmt.Errorf("failuredomain: %w", err)
 	}
-	sites, placed := minheap.New(l.sites(nil), func(a, b *site) bool { return better(a, b, l.Seed) }), make([]string, 0, n)
+	sites, placed := minheap.New(l.sites(nil), func(a, b *site) bool { return better(a, b, l.Seed) }), []string{}
 	for s := sites.Top(); s != nil && len(placed) < n; s = sites.Top() {
 		placed = append(placed, s.Name)
 		s.Machines++

@@ -5,8 +5,8 @@ import "github.com/machinepolicy/machinepolicy/machine"
 // Joined reports whether m has, or once had, a node.
 func Joined(m *machine.Snapshot) bool { return m != nil && m.Joined }
 
-// Deleting reports whether m is being deleted.
-func Deleting(m *machine.Snapshot) bool { return m != nil && m.Deleting }
+// Deleting reports whether m is being deleted: it has Deleting or DeletingSince.
+func Deleting(m *machine.Snapshot) bool { return m != nil && (m.Deleting || !m.DeletingSince.IsZero()) }
 
 // Outdated reports whether m must be replaced.
 func Outdated(m *machine.Snapshot) bool { return m != nil && m.Outdated }

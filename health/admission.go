@@ -2,10 +2,10 @@ package health
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
+	"github.com/machinepolicy/machinepolicy/internal/ledger"
 	"github.com/machinepolicy/machinepolicy/internal/phrase"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
@@ -56,38 +56,25 @@ type Deferral struct {
 	// Until is when the budget's window ends. It is zero if the budget always applies.
 	Until time.Time
 
-	count, low, high int
+	refusal ledger.Refusal // has the counts
+}
+
+func deferralOf(r *ledger.Refusal) Deferral {
+	d := Deferral{Machine: r.Machine, Kind: Kind(r.Kind), Reason: ReasonBudgetFull, By: r.By, Key: r.Key, Until: r.Until, refusal: *r}
+	if r.Tripped {
+		d.Reason = ReasonBreakerTripped
+	}
+	return d
 }
 
 // String says in one sentence why the disruption is deferred.
 func (d Deferral) String() string {
-	why, by := "it is exempt", phrase.Name(d.By)
-	if d.Key != "" {
-		by += " for " + phrase.Name(d.Key)
+	r := d.refusal
+	r.Machine, r.Kind, r.By, r.Key, r.Until, r.Tripped = d.Machine, string(d.Kind), d.By, d.Key, d.Until, d.Reason == ReasonBreakerTripped
+	if r.Tripped || d.Reason == ReasonBudgetFull {
+		return r.String()
 	}
-	switch d.Reason {
-	case ReasonBudgetFull:
-		why = fmt.Sprintf("budget %s allows %d at once, and has %d under way", by, d.high, d.count)
-		if !d.Until.IsZero() {
-			why += "; its window ends at " + phrase.Time(d.Until)
-		}
-	case ReasonBreakerTripped:
-		why = fmt.Sprintf("breaker %s counts %s not healthy, and allows %d to %d",
-			by, phrase.Count(d.count, "machine"), d.low, d.high)
-	}
-	return "The " + d.Kind.noun() + " of " + phrase.Machine(d.Machine) + " is deferred: " + why + "."
-}
-
-func (k Kind) noun() string {
-	switch k {
-	case KindRepair, "":
-		return "repair"
-	case KindRollout:
-		return "replacement"
-	case KindScaleDown:
-		return "removal"
-	}
-	return phrase.Name(string(k)) + " disruption"
+	return r.Because("it is exempt")
 }
 
 func sortByMachine(deferred []Deferral) {

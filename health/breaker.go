@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/internal/ledger"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
@@ -23,7 +24,7 @@ type Breaker struct {
 	// Per gives each machine a key. Each key then has a breaker of its own, as in [Budget].
 	Per func(*machine.Snapshot) string
 
-	// Repairs go on while the count is within these bounds, or equal to one.
+	// Repairs go on while the count is from MinUnhealthy to MaxUnhealthy, inclusive.
 	// A percentage is of the machines judged in scope.
 	MinUnhealthy, MaxUnhealthy Limit
 	Rounding                   Rounding
@@ -32,41 +33,32 @@ type Breaker struct {
 	CountDeleting bool
 }
 
-// A gauge is a breaker, after it has counted the machines.
-type gauge struct {
-	Breaker
-	accounts
-}
-
-func (b Breaker) count(machines []*machine.Snapshot, isUnhealthy filters.Func) (*gauge, error) {
-	g := &gauge{b, newAccounts(b.Name, b.Scope, b.Per)}
+func (b Breaker) validate() error {
 	if _, err := b.MinUnhealthy.Of(0, b.Rounding); err != nil {
-		return g, fmt.Errorf("MinUnhealthy: %w", err)
+		return fmt.Errorf("MinUnhealthy: %w", err)
 	}
 	if _, err := b.MaxUnhealthy.Of(0, b.Rounding); err != nil {
-		return g, fmt.Errorf("MaxUnhealthy: %w", err)
+		return fmt.Errorf("MaxUnhealthy: %w", err)
 	}
 	// Bounds in different units may cross in a small pool, which merely trips the breaker.
 	if low, high := b.MinUnhealthy, b.MaxUnhealthy; low.percent == high.percent && low.value > high.value {
-		return g, fmt.Errorf("MinUnhealthy %v is above MaxUnhealthy %v", low, high)
+		return fmt.Errorf("MinUnhealthy %v is above MaxUnhealthy %v", low, high)
 	}
-	for _, m := range machines {
-		if a := g.add(m); a != nil && (isUnhealthy(m) || b.CountDeleting && m.Deleting) {
-			a.unhealthy++
-		}
-	}
-	return g, nil
+	return nil
 }
 
-func (g *gauge) refuses(d Disruption) (Deferral, bool) {
-	a := g.of(d.Machine)
-	if a == nil {
-		return Deferral{}, false
+// gauge has the breakers count the machines.
+func gauge(breakers []Breaker, machines []*machine.Snapshot, isUnhealthy filters.Func) (ledger.Gauges, error) {
+	var names []string
+	var checked []ledger.Breaker
+	for _, b := range breakers {
+		if err := b.validate(); err != nil {
+			return nil, fmt.Errorf("breaker %q: %w", b.Name, err)
+		}
+		names, checked = append(names, b.Name), append(checked, ledger.Breaker{
+			Group: ledger.Group{Name: b.Name, Scope: b.Scope, Per: b.Per}, CountDeleting: b.CountDeleting,
+			Min: ledger.ShareOf(b.MinUnhealthy.Of, b.Rounding), Max: ledger.ShareOf(b.MaxUnhealthy.Of, b.Rounding),
+		})
 	}
-	deferral := a.deferral(d, ReasonBreakerTripped)
-	deferral.count, deferral.high = a.unhealthy, a.share(g.MaxUnhealthy, g.Rounding)
-	if d.Kind == KindRepair {
-		deferral.low = a.share(g.MinUnhealthy, g.Rounding)
-	}
-	return deferral, deferral.count < deferral.low || deferral.count > deferral.high
+	return ledger.Gauge(checked, machines, isUnhealthy), validateNames("breaker", names)
 }

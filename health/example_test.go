@@ -39,7 +39,7 @@ func Example() {
 	fmt.Println(admission.Deferred[0])
 	// Output:
 	// Repair down0 and down1; defer down2, down3 and down4.
-	// The repair of down2 is deferred: budget pool allows 2 at once, and has 2 under way.
+	// The repair of down2 is deferred: budget pool allows 2 at once, and has 0 under way and 2 kept for down0 and down1.
 }
 
 func ExampleCheck_Judge() {
@@ -162,5 +162,5 @@ func ExampleLedger_Admit() {
 	fmt.Println(admission.Deferred[0])
 	// Output:
 	// Disrupt a1 and b1; defer a2.
-	// The replacement of a2 is deferred: budget zone for a allows 1 at once, and has 1 under way.
+	// The replacement of a2 is deferred: budget zone for a allows 1 at once, and has 0 under way and 1 kept for a1.
 }

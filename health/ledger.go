@@ -9,6 +9,7 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/clock"
+	"github.com/machinepolicy/machinepolicy/internal/ledger"
 	"github.com/machinepolicy/machinepolicy/internal/roster"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
@@ -36,7 +37,7 @@ type Disruption struct {
 }
 
 // A Ledger says which disruptions the budgets allow now. [Repairs.Admit] and the plans
-// of package rollout both ask it, so they count alike. Ask it yourself if your
+// of package rollout count in the same way. Ask it yourself if your
 // controller makes its own plans.
 type Ledger struct {
 	_ [0]func()
@@ -45,7 +46,7 @@ type Ledger struct {
 	Budgets  []Budget
 
 	// Breakers halt disruptions of [KindRollout] while more than MaxUnhealthy machines are
-	// not available. Machines that are deleting, or still have time to join, are not counted.
+	// not available. Machines that are deleting or updating, or still have time to join, are not counted.
 	Breakers []Breaker
 
 	// JoinTimeout is how long a machine that has not joined uses a slot under
@@ -85,54 +86,37 @@ func (l Ledger) admit(wanted []Disruption, failed filters.Func, now time.Time) (
 		return Admission{}, err
 	}
 	joinTimeout := cmp.Or(l.JoinTimeout, DefaultJoinTimeout)
-	hasFailed := filters.Or(failed, filters.AwaitingRepair, filters.HealthCheck(machine.Unhealthy), filters.OlderThan(joinTimeout, now))
-	isJoining := func(m *machine.Snapshot) bool { return !m.Joined && !hasFailed(m) }
-	isDown := func(m *machine.Snapshot) bool {
-		return !m.Deleting && !isJoining(m) && (!m.Available() || m.Unobservable)
-	}
-
-	budgets, budgetErr := byName("budget", l.Budgets, func(b Budget) (*slots, error) { return b.count(l.Machines, isJoining, now) })
-	breakers, breakerErr := byName("breaker", l.Breakers, func(b Breaker) (*gauge, error) { return b.count(l.Machines, isDown) })
+	isJoining := filters.And(ledger.Joining(joinTimeout, now), filters.Not(failed))
+	budgets, changesAt, budgetErr := inForce(l.Budgets, now)
+	breakers, breakerErr := gauge(l.Breakers, l.Machines, ledger.Down(isJoining))
 	if err := cmp.Or(budgetErr, breakerErr); err != nil {
 		return Admission{}, err
 	}
 
-	a, started := Admission{Room: map[string]int{}}, map[string]bool{}
+	a, book, started := Admission{RecheckAt: changesAt}, ledger.Open(budgets, l.Machines, isJoining), map[string]bool{}
 	for _, d := range wanted {
 		if d.Machine == nil {
 			continue
 		}
 		a.notOnlyRepairs = a.notOnlyRepairs || d.Kind != KindRepair
+		claim := ledger.Claim[Kind]{Machine: d.Machine, Kind: d.Kind, Missing: d.Missing}
+		refusal := book.Refusal(claim)
 		if d.Kind == KindRollout {
-			if deferral, tripped := firstRefusal(breakers, d); tripped {
-				a.Deferred = append(a.Deferred, deferral)
-				continue
-			}
+			refusal = cmp.Or(breakers.Refusal(d.Machine, ledger.Rollout), refusal)
 		}
-		if deferral, full := firstRefusal(budgets, d); full {
-			a.Deferred = append(a.Deferred, deferral)
+		if refusal != nil {
+			a.Deferred = append(a.Deferred, deferralOf(refusal))
 			continue
 		}
-		for _, b := range budgets {
-			b.take(d)
-		}
-		if !started[d.Machine.Name] {
+		if book.Take(claim); !started[d.Machine.Name] {
 			a.Started, started[d.Machine.Name] = append(a.Started, d.Machine), true
 		}
 	}
 	sortByMachine(a.Deferred)
-	for _, b := range budgets {
-		b.addRoom(a.Room)
-		a.RecheckAt = clock.Earliest(a.RecheckAt, b.changesAt)
-	}
-	// A machine that runs out of time to join frees its slot, and begins to count in a breaker.
+	a.Room = book.Room()
 	freesSlots := len(a.Deferred) > 0 && slices.ContainsFunc(l.Budgets, func(b Budget) bool { return b.CountNotJoined })
 	if !now.IsZero() && (freesSlots || len(breakers) > 0) {
-		for _, m := range filters.Select(l.Machines, isJoining) {
-			if !m.Created.IsZero() {
-				a.RecheckAt = clock.Earliest(a.RecheckAt, m.Created.Add(joinTimeout))
-			}
-		}
+		a.RecheckAt = clock.Earliest(a.RecheckAt, ledger.FirstTimeout(filters.Select(l.Machines, isJoining), joinTimeout))
 	}
 	return a, nil
 }
@@ -156,36 +140,12 @@ func (l Ledger) validate(wanted []Disruption) error {
 	return nil
 }
 
-// A guard is a budget or a breaker, after it has counted the machines.
-type guard interface {
-	name() string
-	refuses(Disruption) (Deferral, bool)
-}
-
-func firstRefusal[G guard](guards []G, d Disruption) (Deferral, bool) {
-	for _, g := range guards {
-		if deferral, refused := g.refuses(d); refused {
-			return deferral, true
+func validateNames(noun string, names []string) error {
+	slices.Sort(names)
+	for i, name := range names {
+		if name == "" || i > 0 && name == names[i-1] {
+			return fmt.Errorf("%s Name %q is empty or repeated", noun, name)
 		}
 	}
-	return Deferral{}, false
-}
-
-// byName counts each budget or breaker, and sorts them so that their order does not decide which is blamed.
-func byName[L Budget | Breaker, G guard](noun string, limits []L, count func(L) (G, error)) ([]G, error) {
-	var guards []G
-	for _, limit := range limits {
-		g, err := count(limit)
-		if err != nil {
-			return nil, fmt.Errorf("%s %q: %w", noun, g.name(), err)
-		}
-		guards = append(guards, g)
-	}
-	slices.SortFunc(guards, func(a, b G) int { return cmp.Compare(a.name(), b.name()) })
-	for i, g := range guards {
-		if g.name() == "" || i > 0 && g.name() == guards[i-1].name() {
-			return nil, fmt.Errorf("%s Name %q is empty or repeated", noun, g.name())
-		}
-	}
-	return guards, nil
+	return nil
 }

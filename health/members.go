@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/roster"
 	"github.com/machinepolicy/machinepolicy/internal/state"
@@ -33,7 +34,8 @@ type Member struct {
 	_ [0]func()
 
 	// NodeName matches the member to a machine. Under kubeadm it is the member's
-	// name, which is blank until the member has started.
+	// name, which is blank until the member has started. If a host was reused, two
+	// members may have one name. One of them is then taken to be down.
 	NodeName string
 
 	Learner bool
@@ -51,7 +53,7 @@ type Member struct {
 //
 // It is an error if now is zero, the topology is not known, the join timeout is
 // negative, a machine's name is empty or repeated, or one that has not joined has no
-// creation time. With a member list, it is an error if a node name is repeated, or
+// creation time. With a member list, it is an error if two machines have one node name, or
 // a machine has joined and has none.
 func (c ControlPlane) Quorum(now time.Time) (Quorum, error) {
 	byName, err := roster.At(c.Owned, now)
@@ -104,13 +106,18 @@ func (q *Quorum) countMembers(c ControlPlane) error {
 		}
 	}
 	q.roles = map[string]role{}
-	seen := map[string]bool{}
-	for _, member := range c.Members {
-		if member.NodeName != "" && seen[member.NodeName] {
-			return fmt.Errorf("Members: NodeName %q appears twice", member.NodeName)
+	// Of two members with one name, only one can be the machine's. It is taken to be the learner, if there is one.
+	for _, learners := range []bool{true, false} {
+		for _, member := range c.Members {
+			if member.Learner != learners {
+				continue
+			}
+			m := byNode[member.NodeName]
+			if m != nil && q.roles[m.Name] != nonMember {
+				m, member.LiveWithoutMachine = nil, false
+			}
+			q.countMember(member, m)
 		}
-		seen[member.NodeName] = true
-		q.countMember(member, byNode[member.NodeName])
 	}
 	return nil
 }
@@ -140,7 +147,7 @@ func (q *Quorum) countVoter(name string, live bool) {
 }
 
 func isLive(m *machine.Snapshot) bool {
-	return m.Etcd == machine.Healthy && !m.Deleting && !m.Unobservable
+	return m.Etcd == machine.Healthy && !filters.Deleting(m) && !m.Unobservable
 }
 
 // A headcount is the number of machines that work, and of those that are not about to restart.

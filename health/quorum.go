@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
@@ -202,7 +203,7 @@ func (q Quorum) isVoter(m *machine.Snapshot) bool {
 }
 
 func (q Quorum) isServing(m *machine.Snapshot) bool {
-	return !m.Deleting && !m.Unobservable && m.Grade(q.topology) >= machine.Serving
+	return !filters.Deleting(m) && !m.Unobservable && m.Grade(q.topology) >= machine.Serving
 }
 
 func (q Quorum) isSound(m *machine.Snapshot) bool {

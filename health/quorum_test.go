@@ -183,7 +183,6 @@ func TestQuorumBadInput(t *testing.T) {
 	listed := sketch.Members("a")
 	for want, c := range map[string]health.ControlPlane{
 		`health: machine Name "x" appears twice`: plane("x; x; a", ""),
-		`NodeName "a" appears twice`:             plane("x; a", "x a a"),
 		"JoinTimeout -1ns is negative":           {JoinTimeout: -1},
 		`machine "x": NodeName "" is empty`:      {Members: listed, Owned: []*machine.Snapshot{{Name: "x", Joined: true}}},
 		`NodeName "n" is empty or repeated`: {Members: listed, Owned: []*machine.Snapshot{
@@ -193,5 +192,20 @@ func TestQuorumBadInput(t *testing.T) {
 		q, err := c.Quorum(now)
 		assert.ErrorContains(t, err, want)
 		assert.False(t, q.MayRemove("x").Allowed)
+	}
+}
+
+// A host was reused, and the member of its last machine is still listed.
+func TestSecondMemberOfOneNameIsDown(t *testing.T) {
+	for members, want := range map[string]string{
+		"a b c c":  "A machine may not be added: etcd has 3 of 4 voters up (c is down), and every voter must be up before one is added.",
+		"a b c c+": "A machine may not be added: etcd has 3 of 4 voters up (c is down), and every voter must be up before one is added.",
+		"a b c c?": "A machine may not be added: etcd has 2 of 3 voters up (c is down), and every voter must be up before one is added.",
+		"a b c? c": "A machine may not be added: etcd has 2 of 3 voters up (c is down), and every voter must be up before one is added.",
+	} {
+		q, err := health.ControlPlane{Owned: sketch.Machines("a; b; c"), Members: sketch.Members(members)}.Quorum(sketch.Now)
+		require.NoError(t, err)
+		assert.Equal(t, want, q.MayAdd().String(), members)
+		assert.True(t, q.MayRemove("c").Allowed, members)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/internal/ledger"
 	"github.com/machinepolicy/machinepolicy/internal/roster"
 	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
@@ -50,8 +51,10 @@ type Repairs struct {
 //  3. working machines that await repair, because someone asked for it;
 //  4. the rest.
 //
-// Group 3 gives way because its plan may keep a working machine until a dead one is
-// replaced. A peer that awaits repair takes its slot in the same way. A machine that is
+// Group 3 gives way because its plan may keep a working machine until a dead one is replaced.
+// For the same reason, a dead etcd voter comes before every live one, whatever their groups.
+//
+// A peer that awaits repair takes its slot in the same way. A machine that is
 // exempt or unobservable takes none. So mark the machines of a paused pool as exempt.
 //
 // It is an error if a budget or breaker is invalid, or a machine's name is empty or repeated.
@@ -71,9 +74,7 @@ func (r Repairs) admit(verdicts []Verdict) (Admission, error) {
 			failing[v.Machine] = &verdicts[i]
 		}
 	}
-	breakers, err := byName("breaker", r.Breakers, func(b Breaker) (*gauge, error) {
-		return b.count(judged, func(m *machine.Snapshot) bool { return failing[m] != nil })
-	})
+	breakers, err := gauge(r.Breakers, judged, func(m *machine.Snapshot) bool { return failing[m] != nil })
 	if err != nil {
 		return Admission{}, err
 	}
@@ -82,11 +83,11 @@ func (r Repairs) admit(verdicts []Verdict) (Admission, error) {
 	var stopped []Deferral
 	inLine := map[*machine.Snapshot]bool{}
 	for _, m := range filters.Select(judged, filters.And(isUnhealthy, filters.Not(filters.Or(filters.Deleting, filters.Repairing)))) {
-		switch deferral, tripped := firstRefusal(breakers, Disruption{Machine: m, Kind: KindRepair}); {
+		switch tripped := breakers.Refusal(m, ledger.Repair); {
 		case m.RepairExempt:
 			stopped = append(stopped, Deferral{Machine: m, Kind: KindRepair, Reason: ReasonRepairExempt})
-		case tripped:
-			stopped = append(stopped, deferral)
+		case tripped != nil:
+			stopped = append(stopped, deferralOf(tripped))
 		default:
 			inLine[m] = true
 		}
@@ -95,7 +96,7 @@ func (r Repairs) admit(verdicts []Verdict) (Admission, error) {
 	// The owner of a marked machine will replace it, even if it is not in line here.
 	all := slices.Concat(judged, r.Peers)
 	claimants := filters.Select(all, func(m *machine.Snapshot) bool {
-		return inLine[m] || state.AwaitsRepair(m) && !m.Deleting && !m.Unobservable
+		return inLine[m] || state.AwaitsRepair(m) && !filters.Deleting(m) && !m.Unobservable
 	})
 	a, err := Ledger{Machines: all, Budgets: r.Budgets}.admit(r.inOrder(all, claimants, failing), isUnhealthy, r.Now)
 	a.Started = filters.Select(a.Started, func(m *machine.Snapshot) bool { return inLine[m] })
@@ -114,8 +115,17 @@ func (r Repairs) inOrder(all, claimants []*machine.Snapshot, failing map[*machin
 	outOfService := filters.Not(state.InService)
 	ranked := r.Policy.ForRepair().Victims(selection.Pool{Owned: all, Candidates: claimants, Domains: r.Domains}, len(claimants))
 
+	ranked = roster.Grouped(ranked, filters.And(filters.AwaitingRepair, filters.Or(outOfService, hasFault)), outOfService, filters.AwaitingRepair)
+	// Live voters move behind the last dead one. Without a node, a machine may be a dead voter too.
+	for i, m := range slices.Backward(ranked) {
+		if m.Etcd.Failing() || !m.Joined {
+			copy(ranked, roster.Grouped(ranked[:i+1], func(m *machine.Snapshot) bool { return m.Etcd != machine.Healthy || failing[m] == nil }))
+			break
+		}
+	}
+
 	var wanted []Disruption
-	for _, m := range roster.Grouped(ranked, filters.And(filters.AwaitingRepair, filters.Or(outOfService, hasFault)), outOfService, filters.AwaitingRepair) {
+	for _, m := range ranked {
 		wanted = append(wanted, Disruption{Machine: m, Kind: KindRepair})
 	}
 	return wanted

@@ -45,7 +45,7 @@ func (m *Snapshot) Grade(t Topology) Grade {
 		return Down
 	case t != ExternalEtcd && m.Etcd != Healthy:
 		return Down
-	case m.Components.Failing() || m.Node.Failing():
+	case m.Components.Failing() || m.Node.Failing() || m.NodeDeleted:
 		return Serving
 	}
 	return Sound
@@ -54,8 +54,15 @@ func (m *Snapshot) Grade(t Topology) Grade {
 // Available reports whether a worker can take load. All of these must be true:
 //
 //   - It has joined, and is not deleting.
+//   - Its node has not been deleted.
 //   - Neither its node nor its readiness is unhealthy or unknown.
 //   - It has not failed a health check.
 func (m *Snapshot) Available() bool {
-	return m != nil && m.Joined && !m.Deleting && !m.Node.Failing() && !m.Readiness.Failing() && m.HealthCheck != Unhealthy
+	return m != nil && m.isAvailableIfReady() && !m.Readiness.Failing()
 }
+
+func (m *Snapshot) isAvailableIfReady() bool {
+	return m.Joined && !m.isDeleting() && !m.NodeDeleted && !m.Node.Failing() && m.HealthCheck != Unhealthy
+}
+
+func (m *Snapshot) isDeleting() bool { return m.Deleting || !m.DeletingSince.IsZero() }

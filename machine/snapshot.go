@@ -42,20 +42,20 @@ type Snapshot struct {
 	// the statuses but HealthCheck. If it is zero, a failure gets no grace: a plan believes it at once.
 	Since time.Time
 
-	DeletingSince time.Time // when its deletion began, if known
+	DeletingSince time.Time // when its deletion began, if known; it implies Deleting
 
 	// UpdatedAt is when its latest update in place began or, once that is over, ended.
 	UpdatedAt time.Time
 
-	// Only health checks read the remaining fields, and they read none of the statuses.
+	// NodeDeleted says that its node is known to be gone. That counts as an unhealthy
+	// Node, and a health check finds the machine unhealthy at once.
+	NodeDeleted bool
+
+	// Only health checks read the remaining fields.
 
 	Conditions     []Condition // of the machine
 	NodeConditions []Condition
 	Provisioned    time.Time // when its infrastructure became ready, if known
-
-	// NodeDeleted says that its node is known to be gone. A health check then finds it unhealthy
-	// at once. It implies nothing else: for a policy or a plan to see it, set Node to Unhealthy too.
-	NodeDeleted bool
 }
 
 // A Condition is a condition of a machine or a node, spelled as in Kubernetes.

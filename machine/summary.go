@@ -19,7 +19,7 @@ func (m *Snapshot) Summary() string {
 		// Of a machine that has not joined, nothing can be known yet.
 		flag(s == Unhealthy || s == Unknown && m.Joined, name+" "+s.String())
 	}
-	flag(m.Deleting, "deleting")
+	flag(m.isDeleting(), "deleting")
 	flag(m.Outdated, "outdated")
 	flag(m.Updating, "updating in place")
 	flag(m.DeleteRequested, "delete requested")
@@ -29,12 +29,13 @@ func (m *Snapshot) Summary() string {
 	flag(m.RepairExempt, "exempt from repair")
 	flag(m.Unobservable, "cannot be seen")
 	flag(!m.Joined, "not joined")
+	flag(m.NodeDeleted, "node deleted")
 	part(m.APIServer, "API server")
 	part(m.Etcd, "etcd member")
 	part(m.Components, "components")
 	part(m.Node, "node")
 	part(m.HealthCheck, "health check")
 	// Readiness sums up the rest, so it is news only if all the rest is well.
-	flag(m.Readiness.Failing() && m.Joined && !m.Deleting && !m.Node.Failing() && m.HealthCheck != Unhealthy, "not ready")
+	flag(m.Readiness.Failing() && m.isAvailableIfReady(), "not ready")
 	return strings.Join(facts, ", ")
 }

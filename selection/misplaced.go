@@ -30,7 +30,7 @@ func (p Policy) Misplaced(pool Pool, replicas int) ([]*machine.Snapshot, error) 
 		return nil, err
 	}
 	candidates := map[string]bool{}
-	for _, m := range filters.Select(pool.Candidates, filters.And()) {
+	for _, m := range roster.Present(pool.Candidates) {
 		candidates[m.Name] = true
 	}
 	pool.Candidates = settled

@@ -38,7 +38,7 @@ func Eligible(owned []*machine.Snapshot) []*machine.Snapshot {
 	all := !slices.ContainsFunc(owned, filters.Outdated)
 	eligible := make([]*machine.Snapshot, 0, len(owned))
 	for _, m := range owned {
-		if m != nil && (all || m.Deleting || m.Outdated || m.DeleteRequested) {
+		if m != nil && (all || filters.Deleting(m) || m.Outdated || m.DeleteRequested) {
 			eligible = append(eligible, m)
 		}
 	}

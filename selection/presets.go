@@ -43,7 +43,7 @@ const (
 //  2. was asked to be deleted;
 //  3. is updating in place;
 //  4. has not joined;
-//  5. has an unhealthy node or failed a health check;
+//  5. has an unhealthy or deleted node, or failed a health check;
 //  6. is otherwise not ready: its node is unknown, or its readiness is failing;
 //  7. is outdated;
 //  8. has the lowest cost;
@@ -79,7 +79,7 @@ var (
 		First(ReasonEtcdFailing, func(m *machine.Snapshot) bool { return m.Etcd.Failing() }),
 		First(ReasonUnreachable, func(m *machine.Snapshot) bool { return !m.Joined || m.APIServer == machine.Unknown }),
 		First(ReasonDegraded, func(m *machine.Snapshot) bool {
-			return m.Components.Failing() || m.Node.Failing() || m.HealthCheck == machine.Unhealthy
+			return m.Components.Failing() || m.Node.Failing() || isUnhealthy(m)
 		}),
 		First(ReasonDeleteRequested, filters.DeleteRequested),
 		First(ReasonOutdated, filters.Outdated),
@@ -112,7 +112,7 @@ func workers(age ...Rule) Policy {
 }
 
 func isUnhealthy(m *machine.Snapshot) bool {
-	return m.Node == machine.Unhealthy || m.HealthCheck == machine.Unhealthy
+	return m.Node == machine.Unhealthy || m.NodeDeleted || m.HealthCheck == machine.Unhealthy
 }
 
 func isNotReady(m *machine.Snapshot) bool {

@@ -63,7 +63,7 @@ func (p Policy) ScaleDown(pool Pool, replicas int) ([]*machine.Snapshot, error) 
 	}
 	isStaying := func(m *machine.Snapshot) bool {
 		o := owned[m.Name]
-		return o != nil && !o.Deleting && !m.Deleting
+		return o != nil && !filters.Deleting(o) && !filters.Deleting(m)
 	}
 	pool.Candidates = filters.Select(pool.Candidates, isStaying)
 	surplus := len(owned) - filters.Count(pool.Owned, filters.Deleting) - replicas

@@ -44,9 +44,14 @@ func At(machines []*machine.Snapshot, now time.Time) (map[string]*machine.Snapsh
 	return Index(machines)
 }
 
-// Sorted returns the machines by name, without nil entries, as a new slice.
+// Present returns the machines without nil entries, as a new slice.
+func Present(machines []*machine.Snapshot) []*machine.Snapshot {
+	return slices.DeleteFunc(slices.Clone(machines), func(m *machine.Snapshot) bool { return m == nil })
+}
+
+// Sorted is [Present], by name.
 func Sorted(machines []*machine.Snapshot) []*machine.Snapshot {
-	sorted := slices.DeleteFunc(slices.Clone(machines), func(m *machine.Snapshot) bool { return m == nil })
+	sorted := Present(machines)
 	slices.SortFunc(sorted, func(a, b *machine.Snapshot) int { return strings.Compare(a.Name, b.Name) })
 	return sorted
 }

@@ -27,6 +27,7 @@ var words = map[string]func(m *machine.Snapshot){
 	"protected":        func(m *machine.Snapshot) { m.Labels = map[string]string{"protected": ""} },
 	"api-down":         func(m *machine.Snapshot) { m.APIServer = machine.Unhealthy },
 	"etcd-down":        func(m *machine.Snapshot) { m.Etcd = machine.Unhealthy },
+	"etcd-unknown":     func(m *machine.Snapshot) { m.Etcd = machine.Unknown },
 	"node-down":        func(m *machine.Snapshot) { m.Node = machine.Unhealthy },
 	"node-unknown":     func(m *machine.Snapshot) { m.Node = machine.Unknown },
 	"not-ready":        func(m *machine.Snapshot) { m.Readiness = machine.Unhealthy },
@@ -79,6 +80,8 @@ func apply(m *machine.Snapshot, word string) {
 		m.Cost = must(strconv.Atoi(value))
 	case key == "deleting":
 		m.Deleting, m.DeletingSince = true, ago(value)
+	case key == "updated":
+		m.UpdatedAt = ago(value)
 	case key == "since":
 		m.Since = ago(value)
 	default:

@@ -5,6 +5,7 @@ package tally
 import (
 	"math"
 
+	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
@@ -45,7 +46,7 @@ func (t *Tally) Count(machines []*machine.Snapshot, declared []string) {
 	}
 	t.Declared = t.n > 0
 	for _, m := range machines {
-		if m == nil || m.Deleting {
+		if m == nil || filters.Deleting(m) {
 			continue
 		}
 		d := t.Guess(m.FailureDomain)

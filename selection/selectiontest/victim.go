@@ -36,10 +36,10 @@ func (pick picker) properties() []property {
 		[]property{
 			{invariant: StrictOrder, check: pick.strictOrder},
 			{invariant: DeletingFirst, optional: true, check: pick.nonePassedOver(func(_ trial, m, victim *machine.Snapshot) bool {
-				return m.Deleting && !victim.Deleting
+				return filters.Deleting(m) && !filters.Deleting(victim)
 			})},
 			{invariant: APIServerFirst, optional: true, check: pick.nonePassedOver(func(_ trial, m, victim *machine.Snapshot) bool {
-				return apiServerDown(m) && !apiServerDown(victim) && !victim.Deleting
+				return apiServerDown(m) && !apiServerDown(victim) && !filters.Deleting(victim)
 			})},
 			{invariant: FullestDomain, optional: true, prepare: alike, check: pick.nonePassedOver(func(t trial, m, victim *machine.Snapshot) bool {
 				return fullness(t, m) > fullness(t, victim)
