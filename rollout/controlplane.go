@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/health"
@@ -51,8 +50,8 @@ type ControlPlane struct {
 	// [machine.Snapshot.Since]. The default is five minutes.
 	Grace time.Duration
 
-	// MinReady is how long an up-to-date machine must have worked before it counts.
-	// That starts at [machine.Snapshot.Since], or at its creation if that is later.
+	// MinReady is how long a new machine must have worked before it counts, even if it is outdated
+	// by then. That starts at [machine.Snapshot.Since], or at its creation if that is later.
 	MinReady time.Duration
 
 	// DeletionTimeout is how long a deletion may take before the plan is blocked by it,
@@ -102,14 +101,16 @@ type ControlPlane struct {
 //  5. Below the target size, create a machine. If that is not safe, delete an
 //     outdated machine that is not sound.
 //  6. Otherwise, if a machine is surplus or outdated, delete a [selection.Eligible] one.
-//  7. Wait if time will help. Otherwise be blocked if work is left, or do nothing.
+//  7. Wait if time will help. Otherwise be blocked if work is left, if quorum is lost
+//     or if nothing is serving. Otherwise do nothing.
 //
 // Each rule that deletes takes the first machine, in policy order, that no guard keeps.
 //
 // A machine is joining while it is younger than the join timeout, and is not yet sound
-// or not yet a voter. One that awaits repair is not joining. Creating is safe if there
-// is room, no machine is joining and [health.Quorum.MayAdd] allows it. Going above Replicas
-// also needs every up-to-date machine to be well, and the budgets to allow the replacement.
+// or not yet a voter. One that awaits repair is not joining, and nor is an outdated one that
+// serves and votes. Creating is safe if there is room, no machine is joining and
+// [health.Quorum.MayAdd] allows it. Going above Replicas also needs every up-to-date
+// machine to be well, and the budgets to allow the replacement.
 //
 // # The guards
 //
@@ -123,13 +124,14 @@ type ControlPlane struct {
 //     or have not worked for MinReady, do not count.
 //   - A budget defers its deletion.
 //   - It awaits repair, and the retry limits refuse that. They start afresh for a
-//     machine that is outdated.
+//     machine that is outdated, or that came from a scale-up.
 //
 // A machine that does not await repair also stays in the next two cases. But one that is
 // not sound goes at once if Replicas others are serving, and at least one of them is sound.
 //
 //   - It may only seem broken. It began to fail less than Grace ago, or it has not
-//     joined and is younger than the join timeout.
+//     joined and is younger than the join timeout. Or only its etcd member is unknown,
+//     and its API server and its node work.
 //   - It is outdated and has joined, and an up-to-date machine is broken with no repair
 //     coming. The new configuration may be the cause. A failed health check counts as
 //     broken here, unless that machine is exempt.
@@ -142,9 +144,6 @@ type ControlPlane struct {
 // So is any error of [health.ControlPlane.Quorum], [health.RetryLimits.MayRepair] or
 // [health.Ledger.Admit].
 func (c ControlPlane) Next(now time.Time) (Step, error) {
-	s, err := c.survey(now)
-	if err != nil {
-		return Step{}, fmt.Errorf("rollout: %w", err)
-	}
-	return s.step(), nil
+	d, err := decide(c, now)
+	return d.step, err
 }

@@ -5,80 +5,98 @@ import (
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/internal/books"
 	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-func (s *survey) removable(machines []*machine.Snapshot) []*machine.Snapshot {
-	return filters.Select(machines, func(m *machine.Snapshot) bool { return s.guard(m) == "" })
+// passGates puts the agenda through the gates. One machine goes at a time, so each is judged alone.
+func (s *survey) passGates() {
+	s.due.pass(s.ration)
+	rationed := among(without(s.due.machines(), s.due.free().machines()))
+	s.broken = s.where(func(m *machine.Snapshot) bool {
+		failing := s.isUnsound(m) || m.HealthCheck == machine.Unhealthy && !m.RepairExempt
+		return failing && !s.needsReplacementFirst(m) && (!state.AwaitsRepair(m) || rationed(m))
+	})
+	s.mayBeReplaced = slices.ContainsFunc(s.outdated, filters.Not(rationed))
+	s.due.pass(s.guard)
 }
 
-// guard returns why m must stay, or "" if it may go. See the guards of [ControlPlane.Next].
-func (s *survey) guard(m *machine.Snapshot) Reason {
-	grade, awaitsRepair := m.Grade(s.Topology), state.AwaitsRepair(m)
-	serving := grade >= machine.Serving
-	switch {
-	case s.isRationed(m):
-		return s.ration(m)
-	case s.neverServed && (awaitsRepair || m.Outdated && len(s.Owned) == 1 && len(s.young) == 0):
-		return ""
-	case len(s.joining) > 1 || len(s.joining) == 1 && s.joining[0] != m:
-		return ReasonJoining
-	case serving && s.lowestGrade < grade:
-		return ReasonBrokenMachine
-	case serving && len(s.voteless) > 0 && !s.isVoteless(m):
-		return ReasonEtcdMembership // or each replacement would cost etcd a voter
-	case !s.quorum.MayRemove(m.Name).Allowed:
-		return ReasonQuorum
-	case s.need(m) != "":
-		return s.need(m)
-	case serving && len(s.Owned) < s.Replicas:
-		return ReasonNeeded
-	case awaitsRepair, grade != machine.Sound && s.isSpare(m):
-		return ""
-	case m.Outdated && m.Joined && len(s.broken) > 0:
-		return ReasonBrokenMachine
-	case !m.Joined && s.isYoung(m):
-		return ReasonJoining
-	case grade != machine.Sound && s.now.Before(s.graceEnds(m)):
-		return ReasonGrace
+// ration holds what the retry limits or the budgets refuse.
+func (s *survey) ration(d *due) hold {
+	switch retry := s.retries[d.machine]; retry.Reason {
+	case health.ReasonRetryLimit:
+		return hold{reason: ReasonRetryLimit, until: retry.RecheckAt}
+	case health.ReasonRetryPeriod:
+		return hold{reason: ReasonRetryPeriod, until: retry.RecheckAt}
 	}
-	return ""
+	return refusedBy(s.books.Refusal(books.Claim{Machine: d.machine, Kind: d.kind}))
+}
+
+// guard is the table of guards of [ControlPlane.Next].
+func (s *survey) guard(d *due) hold {
+	m := d.machine
+	isOther := func(o *machine.Snapshot) bool { return o != m }
+	isWorse := func(o *machine.Snapshot) bool { return s.grade(o) < s.grade(m) }
+	switch ruling, need := s.quorum.MayRemove(m.Name), s.need(m); {
+	case s.neverServed && (d.kind == health.KindRepair || m.Outdated && len(s.owned) == 1 && len(s.young) == 0):
+		return hold{}
+	case slices.ContainsFunc(s.joining, isOther):
+		return s.joins(filters.Select(s.joining, isOther))
+	case s.serves(m) && slices.ContainsFunc(s.unsound, isWorse):
+		return holdOver(ReasonBrokenMachine, filters.Select(s.unsound, isWorse))
+	case s.serves(m) && len(s.voteless) > 0 && !s.isVoteless(m):
+		return holdOver(ReasonEtcdMembership, s.voteless) // remove the machine without a vote first
+	case !ruling.Allowed:
+		return hold{reason: ReasonQuorum, until: ruling.RecheckAt, words: ruling}
+	case need.reason != "":
+		return need
+	case s.serves(m) && len(s.owned) < s.replicas:
+		return hold{reason: ReasonNeeded}
+	case d.kind == health.KindRepair, s.isUnsound(m) && s.isSpare(m):
+		return hold{}
+	case m.Outdated && m.Joined && len(s.broken) > 0:
+		return holdOver(ReasonBrokenMachine, s.broken)
+	case !m.Joined && s.isYoung(m):
+		return hold{reason: ReasonJoining, until: s.joinEnds(m)}
+	case s.isInGrace(m):
+		return hold{reason: ReasonGrace, until: s.graceEnds(m)}
+	case s.isStacked() && state.OnlyMemberUnknown(m):
+		return hold{reason: ReasonUnobservable, cause: "the etcd member of "}
+	}
+	return hold{}
 }
 
 // isSpare reports whether the control plane is whole without m. Were none of the others
 // sound, a blip on the only machine that really works would be enough to lose it.
 func (s *survey) isSpare(m *machine.Snapshot) bool {
-	return s.besides(m, s.serves) >= s.Replicas && s.besides(m, s.isSound) > 0
+	return s.besides(m, s.serves) >= s.replicas && s.besides(m, s.isSound) > 0
 }
 
-// need returns why the control plane cannot do without m, or "" if it can.
-func (s *survey) need(m *machine.Snapshot) Reason {
-	if !s.carriesWeight(m) {
-		return ""
-	}
+// need holds a machine that the control plane cannot do without.
+func (s *survey) need(m *machine.Snapshot) hold {
+	warming := filters.Select(s.warming, func(o *machine.Snapshot) bool { return o != m })
 	switch others := s.besides(m, s.carriesWeight); {
-	case others >= s.Replicas:
-		return ""
-	case slices.ContainsFunc(s.warming, func(o *machine.Snapshot) bool { return o != m }):
-		return ReasonWarmingUp
-	case others < s.Replicas-1, !s.quorum.MayAdd().Allowed:
-		return ReasonNeeded
-	case len(s.Owned) > s.Replicas:
-		return ReasonNeeded // the step after this one would not be a create
+	case !s.carriesWeight(m), others >= s.replicas:
+		return hold{}
+	case len(warming) > 0:
+		return s.warmUps(warming)
+	case others < s.replicas-1, !s.quorum.MayAdd().Allowed:
+		return hold{reason: ReasonNeeded}
+	case len(s.owned) > s.replicas:
+		return hold{reason: ReasonNeeded} // the step after this one would not be a create
 	}
-	if v := s.room.vacancy(s.Owned); v.free == 0 && !v.reused[m.FailureDomain] {
-		return s.room.lack().Reason
-	}
-	return ""
+	v := s.room.vacancy(s.owned)
+	return s.room.lack().onlyIf(v.free == 0 && !v.reused[m.FailureDomain])
 }
 
 // besides counts the machines, other than m, that match and can be relied on. It stops at
 // the most that any guard asks for.
 func (s *survey) besides(m *machine.Snapshot, match filters.Func) (n int) {
-	for _, o := range s.Owned {
+	for _, o := range s.owned {
 		if o != m && match(o) && !state.Restarting(o) && !s.isWarming(o) {
-			if n++; n > s.Replicas {
+			if n++; n > s.replicas {
 				break
 			}
 		}
@@ -86,10 +104,8 @@ func (s *survey) besides(m *machine.Snapshot, match filters.Func) (n int) {
 	return n
 }
 
-// graceEnds is zero for a failure whose start is not known.
-func (s *survey) graceEnds(m *machine.Snapshot) time.Time {
-	if m.Since.IsZero() {
-		return time.Time{}
-	}
-	return m.Since.Add(s.Grace)
+func (s *survey) isInGrace(m *machine.Snapshot) bool {
+	return s.isUnsound(m) && s.now.Before(s.graceEnds(m))
 }
+
+func (s *survey) graceEnds(m *machine.Snapshot) time.Time { return after(m.Since, s.plan.Grace) }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
@@ -14,31 +15,36 @@ import (
 
 func (s *survey) surveyRetries() error {
 	// Bad limits are reported now, not on the day a machine first fails.
-	if _, err := s.RetryLimits.MayRepair("", s.LastAttempt, s.now); err != nil || len(s.awaiting) == 0 {
-		return err
-	}
+	_, err := s.plan.RetryLimits.MayRepair("", s.plan.LastAttempt, s.now)
 	s.retries = map[*machine.Snapshot]health.Retry{}
-	for _, m := range s.awaiting {
-		var err error
-		if s.retries[m], err = s.RetryLimits.MayRepair(m.Name, s.attemptBefore(m), s.now); err != nil {
-			return err
+	for _, m := range s.where(state.AwaitsRepair) {
+		if err == nil {
+			s.retries[m], err = s.plan.RetryLimits.MayRepair(m.Name, s.attemptBefore(m), s.now)
 		}
 	}
-	return nil
+	return err
 }
 
 // attemptBefore returns the attempt that a repair of m would be a retry of.
 func (s *survey) attemptBefore(m *machine.Snapshot) health.Attempt {
-	switch own, recorded := s.History[m.Name]; {
+	record := s.recordOf(m)
+	// An earlier machine with this record works. That one was the replacement, and m came from a scale-up.
+	endedSeries := func(o *machine.Snapshot) bool {
+		return o.Created.Before(m.Created) && s.isSound(o) && !state.AwaitsRepair(o) && s.recordOf(o).At.Equal(record.At)
+	}
+	switch latest := s.latestAttempt(s.now); {
 	case m.Outdated:
 		return health.Attempt{} // a new configuration starts a new series
-	case s.Replicas == 1:
-		// The replacement is created before its attempt is made, so its own record is one behind.
-		if latest := s.latestAttempt(s.now); latest.At.After(own.At) {
-			return latest
-		}
-		return own
-	case recorded:
+	case s.replicas == 1 && latest.At.After(record.At):
+		return latest // the replacement is created before its attempt is made, so its own record is one behind
+	case s.replicas > 1 && slices.ContainsFunc(s.owned, endedSeries):
+		return health.Attempt{}
+	}
+	return record
+}
+
+func (s *survey) recordOf(m *machine.Snapshot) health.Attempt {
+	if own, recorded := s.plan.History[m.Name]; recorded {
 		return own
 	}
 	// Two machines went, and the caller gave the record to the first replacement only.
@@ -47,7 +53,7 @@ func (s *survey) attemptBefore(m *machine.Snapshot) health.Attempt {
 
 // latestAttempt returns the last known attempt that was made by the given time.
 func (s *survey) latestAttempt(by time.Time) (latest health.Attempt) {
-	for _, a := range slices.AppendSeq([]health.Attempt{s.LastAttempt}, maps.Values(s.History)) {
+	for _, a := range slices.AppendSeq([]health.Attempt{s.plan.LastAttempt}, maps.Values(s.plan.History)) {
 		if !a.At.After(by) && cmp.Or(a.At.Compare(latest.At), cmp.Compare(a.Retries, latest.Retries)) > 0 {
 			latest = a
 		}
@@ -58,10 +64,10 @@ func (s *survey) latestAttempt(by time.Time) (latest health.Attempt) {
 // attemptOn returns the record of repairing m. It will overwrite LastAttempt. If no machine
 // has been created since then, none carries that count yet, and this record must.
 func (s *survey) attemptOn(m *machine.Snapshot) health.Attempt {
-	attempt, last := s.retries[m].Attempt, s.LastAttempt
-	replaced := slices.ContainsFunc(s.Owned, func(o *machine.Snapshot) bool { return !o.Created.Before(last.At) })
+	attempt, last := s.retries[m].Attempt, s.plan.LastAttempt
+	replaced := slices.ContainsFunc(s.owned, func(o *machine.Snapshot) bool { return !o.Created.Before(last.At) })
 	// The survey has checked these inputs.
-	if next, _ := s.RetryLimits.MayRepair(m.Name, last, s.now); !replaced && !m.Outdated && next.Reason != health.ReasonFirstAttempt {
+	if next, _ := s.plan.RetryLimits.MayRepair(m.Name, last, s.now); !replaced && !m.Outdated && next.Reason != health.ReasonFirstAttempt {
 		attempt.Retries = max(attempt.Retries, last.Retries)
 	}
 	return attempt

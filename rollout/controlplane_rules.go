@@ -2,130 +2,114 @@ package rollout
 
 import (
 	"slices"
+	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/internal/books"
+	"github.com/machinepolicy/machinepolicy/internal/phrase"
+	"github.com/machinepolicy/machinepolicy/internal/roster"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/selection"
 )
 
 // This file follows the numbered rules of [ControlPlane.Next].
 
-func (s *survey) step() Step {
-	step, halted := s.halt() // rule 1
-	if !halted {
-		step = s.move()
+func (c ControlPlane) decide(now time.Time) (decision, error) {
+	s, err := c.survey(now)
+	if err != nil {
+		return decision{}, err
 	}
-	step.Setbacks = s.room.setbacks.after(step, s.domainMayBeToBlame, s.now)
-	step.detail.size, step.detail.replicas = len(s.Owned), s.Replicas
-	step.detail.controlPlane, step.detail.topology, step.detail.needsVote = true, s.Topology, len(s.voteless) > 0
-	return step
-}
-
-// halt returns the step of a control plane in which nothing at all may move.
-func (s *survey) halt() (_ Step, halted bool) {
-	if s.Paused || s.Deleting {
-		return suspended(s.Paused), true
-	}
-	if unowned := about(Blocked, ReasonUnownedMachine, s.Unowned); len(unowned.Subjects) > 0 {
-		return unowned, true
-	}
-	if deleting := s.where(filters.Deleting); len(deleting) > 0 {
-		return waitForDeletion(deleting, s.DeletionTimeout, s.now), true
-	}
-	if unseen := s.where(filters.Unobservable); len(unseen) > 0 {
-		return about(Blocked, ReasonUnobservable, unseen), true
-	}
-	if s.Topology == machine.ExternalEtcd {
-		return Step{}, false
-	}
-	if s.EtcdAlarm != "" {
-		return Step{Action: Blocked, Reason: ReasonEtcdAlarm, detail: detail{cause: s.EtcdAlarm}}, true
-	}
-	// Before a first machine has come up, there is no etcd to ask.
-	if s.RequireMembers && !s.hasMemberList && len(s.Owned) > 0 && !s.neverServed {
-		return Step{Action: Blocked, Reason: ReasonNoMemberList}, true
-	}
-	return Step{}, false
+	s.writeAgenda()
+	step := s.move()
+	// Whatever is left waits for the rule that came first.
+	s.due.pass(func(d *due) hold {
+		return gravest(s.restarts().onlyIf(step.Action != Delete), hold{reason: ReasonNeeded}.onlyIf(!slices.Contains(s.next, d)))
+	})
+	step.Setbacks = s.room.setbacks.after(step, s.etcdRefusedItsMember, now)
+	step.detail.size, step.detail.replicas = len(s.owned), s.replicas
+	step.detail.controlPlane, step.detail.topology = true, c.Topology
+	// A restore destroys data, so it is advised only if members are known to have failed.
+	step.detail.majorityFailed = s.areHalfOfEtcd(s.where(filters.Etcd(machine.Unhealthy)))
+	return decision{&s.pool, step, s.due}, nil
 }
 
 func (s *survey) move() Step {
-	if len(s.Owned) == 0 && s.Replicas > 0 && !s.hasMemberList { // rule 2
+	if halt := s.halt(); halt.reason != "" { // rule 1
+		s.due.pass(func(*due) hold { return halt })
+		return halt.step(halt.until)
+	}
+	if len(s.owned) == 0 && s.replicas > 0 && !s.hasMemberList { // rule 2
 		if !s.hasRoom() {
-			return s.room.lack()
+			return s.room.lack().step(time.Time{})
 		}
 		return s.create()
 	}
-	if due := s.removable(s.awaiting); len(due) > 0 { // rule 3
-		return s.delete(s.Policy.ForRepair(), due)
-	}
-	if len(s.restarting) > 0 { // rule 4
-		return s.withDeadlines(waitForRestart(s.restarting))
-	}
-	if len(s.Owned) < s.target && s.mayCreate() { // rule 5
+	s.passGates()
+	free := s.next.free()
+	switch repairs := free.where(isRepair); {
+	case len(repairs) > 0: // rule 3
+		return s.delete(s.policy.ForRepair(), repairs)
+	case s.restarts().reason != "": // rule 4
+	case s.isBelowTarget() && s.mayCreate(): // rule 5
 		return s.create()
+	case len(free) > 0: // rules 5 and 6
+		return s.delete(s.policy, free)
 	}
-	if due := s.removable(s.candidates()); len(due) > 0 { // rules 5 and 6
-		return s.delete(s.Policy, due)
-	}
-	return s.withDeadlines(s.standstill()) // rule 7
+	return s.standstill() // rule 7
 }
 
-// candidates returns the machines that rule 5 or 6 would delete, were there no guards.
-func (s *survey) candidates() []*machine.Snapshot {
-	switch {
-	case len(s.Owned) < s.target:
-		return filters.Select(s.outdated, s.isUnsound)
-	case len(s.Owned) > s.Replicas || len(s.outdated) > 0:
-		return s.eligible()
+// halt holds a control plane in which nothing at all may move.
+func (s *survey) halt() hold {
+	alarm := s.plan.EtcdAlarm
+	for _, member := range s.plan.Members {
+		alarm = max(alarm, member.Alarm) // of several, the same one in any order
 	}
-	return nil
+	// Before a first machine has come up, there is no etcd to ask.
+	lacksList := s.plan.RequireMembers && !s.hasMemberList && len(s.owned) > 0 && !s.neverServed
+	return gravest(
+		s.suspension(),
+		holdOver(ReasonUnownedMachine, roster.Sorted(s.plan.Unowned)),
+		s.deletions(),
+		holdOver(ReasonUnobservable, s.where(filters.Unobservable)),
+		hold{reason: ReasonEtcdAlarm, cause: phrase.Name(alarm)}.onlyIf(alarm != "" && s.isStacked()),
+		hold{reason: ReasonNoMemberList}.onlyIf(lacksList && s.isStacked()),
+	)
 }
 
-// eligible is [selection.Eligible], with this package's wider sense of outdated.
-func (s *survey) eligible() []*machine.Snapshot {
-	return s.where(func(m *machine.Snapshot) bool { return len(s.outdated) == 0 || s.isOutdated(m) || m.DeleteRequested })
-}
-
-// domainMayBeToBlame is false while a voter in another domain is down. Etcd then refuses a new member, wherever it is.
-func (s *survey) domainMayBeToBlame(m *machine.Snapshot) bool {
-	return !slices.ContainsFunc(s.Owned, func(o *machine.Snapshot) bool {
+// etcdRefusedItsMember reports whether a voter in another domain is down. Etcd then takes no new member, wherever it is.
+func (s *survey) etcdRefusedItsMember(m *machine.Snapshot) bool {
+	return slices.ContainsFunc(s.owned, func(o *machine.Snapshot) bool {
 		return o.Joined && o.Etcd.Failing() && o.FailureDomain != m.FailureDomain && s.quorum.IsVoter(o.Name)
 	})
 }
 
-func (s *survey) hasRoom() bool { return s.room.vacancy(s.Owned).free > 0 }
-
 func (s *survey) mayCreate() bool {
-	if len(s.joining) > 0 || !s.hasRoom() || !s.quorum.MayAdd().Allowed {
-		return false
-	}
-	if len(s.Owned) < s.Replicas {
-		return true
-	}
-	mayBeReplaced := filters.Count(s.outdated, s.isRationed) < len(s.outdated)
-	return mayBeReplaced && len(s.broken) == 0 && filters.Count(s.unsound, s.isOutdated) == len(s.unsound)
+	maySurge := s.mayBeReplaced && len(s.broken) == 0 && !slices.ContainsFunc(s.unsound, filters.Not(s.needsReplacementFirst))
+	return len(s.joining) == 0 && s.hasRoom() && s.quorum.MayAdd().Allowed && (len(s.owned) < s.replicas || maySurge)
 }
 
 func (s *survey) create() Step {
-	step := Step{Action: Create, Reason: ReasonScaleUp}
-	if len(s.Owned) == 0 {
-		step.Reason = ReasonFirstMachine
-	} else if len(s.Owned) >= s.Replicas {
-		step = about(Create, ReasonReplacement, s.outdated)
+	domains, _ := s.room.place(s.owned, s.needsReplacementFirst, 1) // the survey has checked what could fail
+	switch {
+	case len(s.owned) == 0:
+		return Step{Action: Create, Reason: ReasonFirstMachine, Domains: domains}
+	case len(s.owned) < s.replicas:
+		return creation(domains, nil)
 	}
-	step.Domains, _ = s.room.place(s.Owned, s.isOutdated, 1) // the survey has checked what could fail
-	return step
+	return creation(domains, s.outdated)
 }
 
-func (s *survey) delete(policy selection.Policy, candidates []*machine.Snapshot) Step {
-	m := policy.Victim(selection.Pool{Owned: s.Owned, Candidates: candidates, Domains: s.Domains})
-	step := Step{Action: Delete, Reason: ReasonScaleDown, Machines: []*machine.Snapshot{m}, Successor: s.quorum.Successor(m.Name)}
-	switch s.kindOf(m) {
-	case health.KindRepair:
-		step.Reason, step.Repair, step.Attempt = ReasonRepair, true, s.attemptOn(m)
-	case health.KindRollout:
-		step.Reason = ReasonOutdated
+func (s *survey) delete(policy selection.Policy, free agenda) Step {
+	m := policy.Victim(s.choosing(free.machines()))
+	step := deletion(ReasonScaleDown, m)
+	switch kind := free[slices.Index(free.machines(), m)].kind; {
+	case kind == health.KindRepair:
+		step = deletion(ReasonRepair, m)
+		step.Attempt = s.attemptOn(m)
+	case kind == health.KindRollout, m.Outdated && s.books.Refusal(books.Claim{Machine: m, Kind: health.KindRollout}) == nil:
+		step.Reason = ReasonOutdated // a scale-down advances the rollout too, if that may go on
 	}
+	step.Successor = s.quorum.Successor(m.Name)
 	return step
 }

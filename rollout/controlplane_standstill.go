@@ -5,114 +5,95 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
-	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// standstill is rule 7 of [ControlPlane.Next]: it says why no machine can be created or deleted.
+// standstill is rule 7 of [ControlPlane.Next]: the gravest hold.
 func (s *survey) standstill() Step {
-	keptBy := map[Reason][]*machine.Snapshot{}
-	for _, m := range slices.Concat(s.awaiting, s.candidates()) {
-		guard := s.guard(m)
-		keptBy[guard] = append(keptBy[guard], m)
+	held := func(reason Reason) hold { return s.next.heldBy(reason).merged() }
+	outOfRetries := gravest(held(ReasonRetryPeriod), held(ReasonRetryLimit))
+	joins, warmUps, restarts := s.joins(s.young), s.warmUps(s.warming).onlyIf(len(s.due) > 0), s.restarts()
+	if joins.cause = "healthy"; len(s.voteless) > 0 {
+		joins.cause = "a healthy etcd voter"
 	}
-	outOfRetries := slices.Concat(keptBy[ReasonRetryPeriod], keptBy[ReasonRetryLimit])
-	rolloutOrResize := len(s.Owned) != s.Replicas || slices.ContainsFunc(s.Owned, filters.Outdated)
+	add := s.quorum.MayAdd().Reason
+	isDown := len(s.owned) > 0 && (add == health.ReasonNothingServing || add == health.ReasonQuorumLost)
+	recovery := holdOver(ReasonGrace, s.where(s.isInGrace)).ending(s.graceEnds).onlyIf(isDown)
+	rolloutOrResize := len(s.owned) != s.replicas || slices.ContainsFunc(s.owned, filters.Outdated)
+
+	h := gravest(
+		s.obstacle().onlyIf(isDown && !s.mayRecover()),
+		restarts,
+		joins.onlyIf(len(s.joining) > 0 || outOfRetries.reason == ""),
+		held(ReasonGrace),
+		recovery,
+		warmUps.onlyIf(held(ReasonWarmingUp).reason != ""),
+		outOfRetries,
+		s.due.deferral(!rolloutOrResize),
+		held(ReasonUnobservable),
+		s.obstacle().onlyIf(rolloutOrResize || len(s.due) > 0),
+		s.mismatch().onlyIf(len(s.unsound) == 0),
+		rest(s.unsound),
+	)
+	return h.step(firstEnd(joins, warmUps, restarts, recovery, hold{until: s.due.firstEnd()}, hold{until: s.books.ChangeAt()}.onlyIf(len(s.due) > 0)))
+}
+
+// mayRecover reports whether a control plane that is down may come back by itself.
+func (s *survey) mayRecover() bool {
+	passing, lasting := split(s.owned, filters.Or(among(s.young), s.isInGrace, state.Restarting))
+	return len(passing) > 0 && !s.areHalfOfEtcd(filters.Select(lasting, filters.Etcd(machine.Unhealthy, machine.Unknown)))
+}
+
+// areHalfOfEtcd reports whether etcd has no majority without these machines.
+func (s *survey) areHalfOfEtcd(machines []*machine.Snapshot) bool {
+	voters := filters.Count(s.owned, filters.Not(s.isVoteless))
+	if s.hasMemberList {
+		voters = len(slices.DeleteFunc(slices.Clone(s.plan.Members), func(m health.Member) bool { return m.Learner }))
+	}
+	return s.isStacked() && 2*filters.Count(machines, filters.And(filters.Joined, filters.Not(s.isVoteless))) >= voters
+}
+
+// mismatch notes a member without a machine, or a machine without a vote.
+func (s *survey) mismatch() hold {
+	return hold{reason: ReasonDegraded, about: s.voteless, words: sentence("Nothing to do, but etcd's voters do not match the machines.")}.
+		onlyIf(s.hasMemberList && (len(s.plan.Members) != len(s.owned) || len(s.voteless) > 0))
+}
+
+// obstacle is what to deal with first, in a control plane that time will not free.
+func (s *survey) obstacle() hold {
+	mayGo := func(m *machine.Snapshot) bool { return s.quorum.MayRemove(m.Name).Allowed }
+	// Broken machines are to blame if they keep an old one alive, or could go but have no repair mark.
+	keepOldAlive := slices.ContainsFunc(s.next.heldBy(ReasonBrokenMachine), func(d *due) bool { return d.machine.Outdated && !isRepair(d) && mayGo(d.machine) })
+	broken := filters.Select(s.broken, func(m *machine.Snapshot) bool { return keepOldAlive || mayGo(m) })
+
+	add, lack := s.quorum.MayAdd(), s.room.lack()
 	switch {
-	case len(s.joining) > 0, len(s.young) > 0 && len(outOfRetries) == 0:
-		return about(Wait, ReasonJoining, s.young)
-	case len(keptBy[ReasonGrace]) > 0:
-		return about(Wait, ReasonGrace, keptBy[ReasonGrace])
-	case len(keptBy[ReasonWarmingUp]) > 0:
-		return about(Wait, ReasonWarmingUp, s.warming)
-	case len(keptBy[ReasonRetryPeriod]) > 0:
-		return about(Wait, ReasonRetryPeriod, keptBy[ReasonRetryPeriod])
-	case len(outOfRetries) > 0:
-		return about(Blocked, ReasonRetryLimit, outOfRetries)
-	case len(s.deferred) > 0 && !s.isDown():
-		return deferredBy(s.deferred, !rolloutOrResize)
-	case rolloutOrResize || len(s.awaiting) > 0:
-		return s.blocked()
-	case len(s.unsound) == 0 && !s.membersMatch():
-		step := about(None, ReasonDegraded, s.voteless)
-		step.detail.membersDiffer = true
-		return step
-	}
-	return atRest(s.unsound)
-}
-
-// isDown reports whether the control plane has a worse problem than any budget.
-func (s *survey) isDown() bool {
-	reason := s.quorum.MayAdd().Reason
-	return reason == health.ReasonNothingServing || reason == health.ReasonQuorumLost
-}
-
-func (s *survey) keptBy(guard Reason, machines []*machine.Snapshot) []*machine.Snapshot {
-	return filters.Select(machines, func(m *machine.Snapshot) bool { return s.guard(m) == guard })
-}
-
-// withDeadlines adds the first time at which a guard would fall by itself.
-func (s *survey) withDeadlines(step Step) Step {
-	step.RecheckAt = clock.Earliest(s.budgetsChangeAt, firstJoinDeadline(s.young, s.JoinTimeout))
-	for _, retry := range s.retries {
-		step.RecheckAt = clock.Earliest(step.RecheckAt, retry.RecheckAt)
-	}
-	step.RecheckAt = clock.Earliest(step.RecheckAt, earliest(s.keptBy(ReasonGrace, s.candidates()), s.graceEnds))
-	if len(s.warming) > 0 && len(s.due()) > 0 {
-		step.RecheckAt = clock.Earliest(step.RecheckAt, earliest(s.warming, warmUp(s.MinReady).ends))
-	}
-	return step
-}
-
-// blocked names the gravest obstacle, which is the one to deal with first.
-func (s *survey) blocked() Step {
-	if len(s.Owned) == 1 && s.Replicas == 0 {
-		return about(Blocked, ReasonLastMachine, s.Owned)
-	}
-	add := s.quorum.MayAdd()
-	switch {
-	case len(s.Owned) == 0, len(s.voteless) > 0:
-		// If the list and the machines disagree, a count of votes would mislead.
-		return about(Blocked, ReasonEtcdMembership, s.voteless)
+	case len(s.owned) == 1 && s.replicas == 0:
+		return holdOver(ReasonLastMachine, s.owned)
+	case len(s.owned) == 0:
+		return hold{reason: ReasonEtcdMembership, words: sentence("Blocked because etcd has members, but the pool has no machine.")}
+	case len(s.voteless) > 0: // a count of votes would mislead
+		return holdOver(ReasonEtcdMembership, s.voteless)
 	case add.Reason == health.ReasonNothingServing:
-		return s.blockedBy(add, ReasonNothingServing, s.Owned)
+		return holdOver(ReasonNothingServing, s.owned)
 	case add.Reason == health.ReasonQuorumLost:
-		return s.blockedBy(add, ReasonQuorumLost, s.unsound)
-	}
-
-	// Broken machines that keep an old one alive, or that could be removed safely but have no repair mark.
-	keepsOldAlive := slices.ContainsFunc(s.keptBy(ReasonBrokenMachine, s.candidates()), func(m *machine.Snapshot) bool {
-		return m.Outdated && !state.AwaitsRepair(m) && s.quorum.MayRemove(m.Name).Allowed
-	})
-	broken := filters.Select(s.broken, func(m *machine.Snapshot) bool { return keepsOldAlive || s.quorum.MayRemove(m.Name).Allowed })
-	if len(broken) > 0 {
-		return about(Blocked, ReasonBrokenMachine, broken)
-	}
-
-	if lack := s.room.lack(); add.Allowed && !s.hasRoom() && (len(s.Owned) < s.target || len(s.keptBy(lack.Reason, s.due())) > 0) {
+		return hold{reason: ReasonQuorumLost, about: s.unsound, words: add}
+	case len(broken) > 0:
+		return holdOver(ReasonBrokenMachine, broken)
+	case add.Allowed && !s.hasRoom() && (s.isBelowTarget() || len(s.due.heldBy(lack.reason)) > 0):
 		return lack
 	}
-
 	ruling := add
-	for _, m := range slices.Concat(s.unsound, s.awaiting, s.eligible()) {
+	for _, m := range slices.Concat(s.unsound, s.due.machines()) {
 		if r := s.quorum.MayRemove(m.Name); r.Reason == health.ReasonQuorumUnprovable {
-			return s.blockedBy(r, ReasonQuorumUnprovable, s.unsound)
-		} else if r.Reason == health.ReasonQuorumAtRisk && len(s.Owned) >= s.target {
+			return hold{reason: ReasonQuorumUnprovable, about: s.unsound, words: r}
+		} else if r.Reason == health.ReasonQuorumAtRisk && !s.isBelowTarget() {
 			ruling = r // it is a removal that is wanted
 		}
 	}
 	if ruling.Allowed {
-		return about(Blocked, ReasonBrokenMachine, slices.Concat(s.unsound, s.broken))
+		return hold{reason: ReasonBrokenMachine, about: slices.Concat(s.unsound, s.broken)}
 	}
-	return s.blockedBy(ruling, ReasonEtcdMembership, s.unsound)
-}
-
-func (s *survey) blockedBy(ruling health.Ruling, reason Reason, subjects []*machine.Snapshot) Step {
-	step := about(Blocked, reason, subjects)
-	step.detail.ruling = ruling
-	// A restore destroys data, so it is advised only if members are known to have failed.
-	failed := filters.Count(s.Owned, filters.And(filters.Joined, filters.Etcd(machine.Unhealthy)))
-	step.detail.majorityFailed = s.Topology == machine.StackedEtcd && 2*failed >= max(len(s.Owned), len(s.Members))
-	return step
+	return hold{reason: ReasonEtcdMembership, about: s.unsound, words: ruling}
 }

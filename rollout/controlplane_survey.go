@@ -8,6 +8,7 @@ import (
 	"github.com/machinepolicy/machinepolicy/failuredomain"
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/internal/books"
 	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/roster"
 	"github.com/machinepolicy/machinepolicy/internal/state"
@@ -19,106 +20,111 @@ const defaultGrace = 5 * time.Minute
 
 // A survey is a control plane, with defaults filled in, and the terms that its rules use.
 type survey struct {
-	ControlPlane
-	now time.Time
+	pool
+	plan   ControlPlane
+	quorum health.Quorum
 
-	quorum  health.Quorum
-	retries map[*machine.Snapshot]health.Retry // for each machine that awaits repair
-	room    room
+	outdated       []*machine.Snapshot // or otherwise in need of a replacement first
+	unsound        []*machine.Snapshot
+	voteless       []*machine.Snapshot // serving, but no voter in the member list
+	young, joining []*machine.Snapshot // of the unsound and the voteless
+	warming        []*machine.Snapshot // sound, but not for MinReady yet
+	broken         []*machine.Snapshot // up to date, with no repair coming
 
-	deferred        []health.Deferral
-	budgetsChangeAt time.Time
+	due, next agenda // all, and what the rules would take now
+	retries   map[*machine.Snapshot]health.Retry
 
-	outdated, unsound    []*machine.Snapshot
-	awaiting, restarting []*machine.Snapshot
-	voteless             []*machine.Snapshot // serving, but no voter in the member list
-	young, joining       []*machine.Snapshot // of the unsound and the voteless
-	broken               []*machine.Snapshot // up to date, with no repair coming
-	warming              []*machine.Snapshot // sound, but not for MinReady yet
-
-	lowestGrade   machine.Grade
-	target        int
+	surge         int  // the target size, less Replicas
+	mayBeReplaced bool // no budget or retry limit holds every outdated machine
 	hasMemberList bool
 	neverServed   bool // the caller says so, and nothing says otherwise
 }
 
 func (c ControlPlane) survey(now time.Time) (*survey, error) {
-	quorum, err := health.ControlPlane{Owned: c.Owned, Topology: c.Topology, Members: c.Members, JoinTimeout: c.JoinTimeout}.Quorum(now)
-	room, roomErr := newRoom(failuredomain.Layout{Domains: c.Domains, Seed: c.Seed, Capacity: c.Capacity, Avoid: c.Avoid}, c.Setbacks, c.CannotCreate, now)
-	if err := cmp.Or(validateReplicas(c.Replicas), err, roomErr,
-		clock.NotNegative("Grace", c.Grace), clock.NotNegative("MinReady", c.MinReady), clock.NotNegative("DeletionTimeout", c.DeletionTimeout)); err != nil {
+	c.Grace = cmp.Or(c.Grace, defaultGrace)
+	s := &survey{plan: c, pool: pool{
+		now: now, owned: roster.Sorted(c.Owned), replicas: c.Replicas, policy: c.Policy, paused: c.Paused, ownerDeleting: c.Deleting,
+		minReady: c.MinReady, joinTimeout: c.JoinTimeout, deletionTimeout: c.DeletionTimeout,
+		room: room{failuredomain.Layout{Domains: c.Domains, Seed: c.Seed, Capacity: c.Capacity, Avoid: c.Avoid}, c.Setbacks, c.CannotCreate},
+	}}
+	var err error
+	s.quorum, err = health.ControlPlane{Owned: c.Owned, Topology: c.Topology, Members: c.Members, JoinTimeout: c.JoinTimeout}.Quorum(now)
+	if err := cmp.Or(err, s.prepare(selection.ControlPlane()), clock.NotNegative("Grace", c.Grace)); err != nil {
 		return nil, err
 	}
-	s := &survey{ControlPlane: c.withDefaults(), now: now, quorum: quorum, room: room, lowestGrade: machine.Sound, target: c.Replicas}
-	s.hasMemberList = len(c.Members) > 0 && c.Topology != machine.ExternalEtcd
-	s.neverServed = c.NeverInitialized && !s.hasMemberList && !slices.ContainsFunc(s.Owned, filters.Joined)
-	s.awaiting, s.restarting = s.where(state.AwaitsRepair), s.where(state.Restarting)
-	s.outdated, s.unsound, s.warming = s.where(s.isOutdated), s.where(s.isUnsound), s.where(s.isWarming)
-	s.voteless = s.where(func(m *machine.Snapshot) bool { return s.serves(m) && s.isVoteless(m) })
-	s.young = s.where(func(m *machine.Snapshot) bool { return s.isYoung(m) && (s.isUnsound(m) || s.isVoteless(m)) })
-	s.joining = filters.Select(s.young, filters.Not(state.AwaitsRepair))
-	for _, m := range s.unsound {
-		s.lowestGrade = min(s.lowestGrade, m.Grade(c.Topology))
-	}
+	s.hasMemberList = len(c.Members) > 0 && s.isStacked()
+	s.neverServed = c.NeverInitialized && !s.hasMemberList && !slices.ContainsFunc(s.owned, filters.Joined)
+	s.outdated, s.unsound, s.warming = s.where(s.needsReplacementFirst), s.where(s.isUnsound), s.where(s.isWarming)
+	s.voteless = s.where(filters.And(s.serves, s.isVoteless))
+	s.young = s.where(filters.And(s.isYoung, s.isUnfinished))
+	s.joining = filters.Select(s.young, s.isJoining)
 	if len(s.outdated) > 0 && (!c.DeleteFirst || c.Replicas == 1) {
-		s.target++
+		s.surge = 1
 	}
+	s.books, err = books.Open(health.Ledger{Machines: s.owned, Budgets: c.Budgets, JoinTimeout: s.joinTimeout}, now)
+	return s, cmp.Or(s.surveyRetries(), err)
+}
 
-	if err := cmp.Or(s.surveyRetries(), s.askBudgets()); err != nil {
-		return nil, err
+// writeAgenda lists what is due, and decides the kind of each.
+func (s *survey) writeAgenda() {
+	isNext := filters.Or(state.AwaitsRepair, s.candidates())
+	shrinking := s.excess(len(s.owned), len(s.owned)-len(s.outdated), s.surge) > 0
+	for _, m := range s.where(filters.Or(isNext, s.needsReplacementFirst)) {
+		d := &due{machine: m, kind: health.KindRollout}
+		if state.AwaitsRepair(m) {
+			d.kind = health.KindRepair
+		} else if shrinking || !m.Outdated && len(s.owned) > s.replicas {
+			d.kind = health.KindScaleDown
+		}
+		if s.due = append(s.due, d); isNext(m) {
+			s.next = append(s.next, d)
+		}
 	}
-	s.broken = s.where(s.isBroken)
-	return s, nil
 }
 
-func (c ControlPlane) withDefaults() ControlPlane {
-	c.Owned = roster.Sorted(c.Owned)
-	c.JoinTimeout, c.Grace = cmp.Or(c.JoinTimeout, health.DefaultJoinTimeout), cmp.Or(c.Grace, defaultGrace)
-	if c.Policy.IsZero() {
-		c.Policy = selection.ControlPlane()
+// candidates matches the machines that rule 5 or 6 would delete, were there no guards.
+func (s *survey) candidates() filters.Func {
+	switch {
+	case s.isBelowTarget():
+		return filters.And(s.needsReplacementFirst, s.isUnsound)
+	case len(s.outdated) > 0:
+		return filters.Or(s.needsReplacementFirst, filters.DeleteRequested)
+	case len(s.owned) <= s.replicas:
+		return nil
 	}
-	for _, member := range c.Members {
-		c.EtcdAlarm = max(c.EtcdAlarm, member.Alarm) // of several, the same one in any order
+	// A sound machine does not go in the place of one that awaits repair.
+	isSurplus := len(s.owned)-len(s.where(state.AwaitsRepair)) > s.replicas
+	return func(m *machine.Snapshot) bool {
+		return isSurplus || m.DeleteRequested || s.isUnsound(m) || s.isVoteless(m)
 	}
-	return c
 }
 
-func (s *survey) where(f filters.Func) []*machine.Snapshot { return filters.Select(s.Owned, f) }
+func (s *survey) isBelowTarget() bool { return len(s.owned)-s.surge < s.replicas }
+func (s *survey) isStacked() bool     { return s.plan.Topology != machine.ExternalEtcd }
+func (s *survey) hasRoom() bool       { return s.room.vacancy(s.owned).free > 0 }
 
-func (s *survey) isOutdated(m *machine.Snapshot) bool {
-	return m.Outdated || s.Replicas == 1 && state.AwaitsRepair(m)
+func (s *survey) needsReplacementFirst(m *machine.Snapshot) bool {
+	return m.Outdated || s.replicas == 1 && state.AwaitsRepair(m)
 }
 
-func (s *survey) serves(m *machine.Snapshot) bool    { return m.Grade(s.Topology) >= machine.Serving }
-func (s *survey) isSound(m *machine.Snapshot) bool   { return m.Grade(s.Topology) == machine.Sound }
-func (s *survey) isUnsound(m *machine.Snapshot) bool { return !s.isSound(m) }
-
-// carriesWeight reports whether m is a live voter or, with external etcd, serving.
-func (s *survey) carriesWeight(m *machine.Snapshot) bool {
-	if s.Topology == machine.ExternalEtcd {
-		return s.serves(m)
-	}
-	return m.Etcd == machine.Healthy && !s.isVoteless(m)
-}
-
-func (s *survey) isYoung(m *machine.Snapshot) bool {
-	return filters.YoungerThan(s.JoinTimeout, s.now)(m)
-}
-
-func (s *survey) isWarming(m *machine.Snapshot) bool {
-	return warmUp(s.MinReady).isUnfinished(m, s.now) && s.isSound(m)
-}
-
-func (s *survey) isBroken(m *machine.Snapshot) bool {
-	failing := s.isUnsound(m) || m.HealthCheck == machine.Unhealthy && !m.RepairExempt
-	return failing && !s.isOutdated(m) && (!state.AwaitsRepair(m) || s.isRationed(m))
-}
-
+func (s *survey) grade(m *machine.Snapshot) machine.Grade { return m.Grade(s.plan.Topology) }
+func (s *survey) serves(m *machine.Snapshot) bool         { return s.grade(m) >= machine.Serving }
+func (s *survey) isSound(m *machine.Snapshot) bool        { return s.grade(m) == machine.Sound }
+func (s *survey) isUnsound(m *machine.Snapshot) bool      { return !s.isSound(m) }
+func (s *survey) isWarming(m *machine.Snapshot) bool      { return s.isSound(m) && s.isUnproven(m) }
 func (s *survey) isVoteless(m *machine.Snapshot) bool {
 	return s.hasMemberList && !s.quorum.IsVoter(m.Name)
 }
 
-// membersMatch reports whether each machine has a voter, and there is no other member.
-func (s *survey) membersMatch() bool {
-	return !s.hasMemberList || len(s.Members) == len(s.Owned) && !slices.ContainsFunc(s.Owned, s.isVoteless)
+// isUnfinished reports whether m is short of what a new machine must become. An outdated one need only serve and vote.
+func (s *survey) isUnfinished(m *machine.Snapshot) bool {
+	return s.isVoteless(m) || !s.serves(m) || s.isUnsound(m) && !m.Outdated
+}
+
+// carriesWeight reports whether m is a live voter or, with external etcd, serving.
+func (s *survey) carriesWeight(m *machine.Snapshot) bool {
+	if !s.isStacked() {
+		return s.serves(m)
+	}
+	return m.Etcd == machine.Healthy && !s.isVoteless(m)
 }

@@ -39,7 +39,7 @@ func TestWorkersInDoubt(t *testing.T) {
 		{"an unobservable machine is not rolled", rolling(1, 0, 1), "m1 outdated" + unseen, "blocked Unobservable m1"},
 		{"nor given a replacement", rolling(1, 1, 0), "m1 outdated" + unseen, "blocked Unobservable m1"},
 		{"nor repaired", rolling(1, 0, 1), "m1" + marked + unseen, "blocked Unobservable m1"},
-		{"nor is its replacement taken for surplus", rolling(1, 1, 0), "m1 awaiting" + unseen + "; new nodeless age=1m", "blocked Unobservable m1"},
+		{"nor is its replacement taken for surplus", rolling(1, 1, 0), "m1 awaiting" + unseen + "; new nodeless age=1m", "blocked Unobservable m1 +19m0s"},
 		{"it does not count toward the floor", rolling(2, 0, 1), "m1 outdated; m2 unobservable", "blocked Unobservable m2"},
 		{"nor does one that reboots", rolling(2, 0, 1), "m1 outdated; m2 repairing", "wait Repairing m2"},
 		{"nor one that updates", rolling(2, 0, 1), "m1 outdated; m2 updating", "wait Updating m2"},

@@ -118,7 +118,7 @@ func ExampleWorkers_Next_sharedBudget() {
 	}
 	// Output:
 	// Delete a1 (awaiting repair, node unhealthy) as a repair.
-	// The repair of b1 is deferred: budget fleet allows 1 at once, and has 1 under way.
+	// The repair of b1 is deferred: budget fleet allows 1 at once, and has 0 under way and 1 kept for a1.
 }
 
 // A controller can write each sentence on its machine.

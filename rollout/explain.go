@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
-	"github.com/machinepolicy/machinepolicy/health"
-	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/selection"
 )
@@ -39,129 +37,66 @@ type Rank struct {
 	// It is blank for the last machine, and where only a guard puts the next one behind.
 	AheadBy selection.Reason
 
-	order    selection.Rank // says AheadBy in words
-	ruling   *health.Ruling
-	deferral *health.Deferral
+	order selection.Rank // says AheadBy in words
+	words fmt.Stringer   // of its hold
 }
 
 // Explain is [ControlPlane.Next], with a reason for every machine.
-func (c ControlPlane) Explain(now time.Time) (Explanation, error) {
-	s, err := c.survey(now)
-	if err != nil {
-		return Explanation{}, fmt.Errorf("rollout: %w", err)
-	}
-	step := s.step()
-	_, halted := s.halt()
-	due := among(s.due())
-	return explain(step, s.Policy, selection.Pool{Owned: s.Owned, Domains: s.Domains}, func(m *machine.Snapshot) Rank {
-		switch guard := s.guard(m); {
-		case !due(m):
-			return Rank{Reason: ReasonNotDue}
-		case halted, guard == "" && len(s.restarting) > 0 && step.Action == Wait:
-			return Rank{Reason: step.Reason}
-		case guard == ReasonQuorum:
-			ruling := s.quorum.MayRemove(m.Name)
-			return Rank{Reason: guard, ruling: &ruling}
-		case guard == ReasonBudgetFull, guard == ReasonWindow:
-			return Rank{Reason: guard, deferral: s.deferralOf(m)}
-		case step.Action == Delete && (guard == "" || guard == ReasonJoining || guard == ReasonBrokenMachine):
-			return Rank{Reason: ReasonNotFirst} // the machine in its way may be the one that goes
-		case guard != "":
-			return Rank{Reason: guard}
-		}
-		return Rank{Reason: ReasonNeeded}
-	}), nil
-}
+func (c ControlPlane) Explain(now time.Time) (Explanation, error) { return explain(c, now) }
 
 // Explain is [Workers.Next], with a reason for every machine.
-func (w Workers) Explain(now time.Time) (Explanation, error) {
-	f, step, err := w.decide(now)
+func (w Workers) Explain(now time.Time) (Explanation, error) { return explain(w, now) }
+
+func explain(p plan, now time.Time) (Explanation, error) {
+	d, err := decide(p, now)
 	if err != nil {
 		return Explanation{}, err
 	}
-	spare, stillStaying := f.spare, len(f.staying)-len(step.Machines)
-	for _, m := range step.Machines {
-		spare.spend(m)
+	goes := among(d.step.Machines)
+	holds := map[*machine.Snapshot]hold{}
+	for _, entry := range slices.Backward(d.due) {
+		holds[entry.machine] = entry.hold
 	}
-	due, isRepair := among(f.awaiting, f.outdated), among(f.repairs)
-	counted := without(f.counted(), step.Machines)
-	isCounted := among(counted)
-	inOtherDomain := among(f.inOtherDomains)
-	deferrals := map[*machine.Snapshot]*health.Deferral{}
-	for i, d := range f.deferred {
-		deferrals[d.Machine] = cmp.Or(deferrals[d.Machine], &f.deferred[i])
+	for _, entry := range d.due {
+		if entry.reason == "" || slices.ContainsFunc(entry.about, goes) { // what is in its way goes now
+			holds[entry.machine] = hold{reason: ReasonNotFirst}
+		}
 	}
 
-	return explain(step, f.Policy, selection.Pool{Owned: f.Owned, Domains: f.Domains}, func(m *machine.Snapshot) Rank {
-		spare := &spare
-		if isRepair(m) {
-			spare = spare.forRepairs()
+	e := Explanation{Step: d.step, Ranking: []Rank{}}
+	for _, o := range d.order(goes) {
+		r := Rank{Machine: o.Machine, Reason: cmp.Or(holds[o.Machine].reason, ReasonNotDue), order: o, words: holds[o.Machine].words}
+		if filters.Deleting(o.Machine) {
+			r.Reason = ReasonDeleting
+		} else if r.Goes = goes(o.Machine); r.Goes {
+			r.Reason = d.step.Reason
 		}
-		switch {
-		case !due(m) && (!isCounted(m) || len(counted) <= f.Replicas) && (!m.DeleteRequested || stillStaying <= f.Replicas):
-			return Rank{Reason: ReasonNotDue}
-		case f.Paused || f.Deleting:
-			return Rank{Reason: step.Reason}
-		case f.isProtected(m):
-			return Rank{Reason: ReasonProtected}
-		case m.Unobservable && (m.Outdated || state.AwaitsRepair(m) || m.DeleteRequested):
-			return Rank{Reason: ReasonUnobservable}
-		case deferrals[m] != nil && !isRepair(m):
-			return Rank{Reason: reasonOf(*deferrals[m]), deferral: deferrals[m]}
-		case inOtherDomain(m) && !isRepair(m):
-			return Rank{Reason: ReasonOtherDomain}
+		if o.Reason != selection.ReasonLastCandidate {
+			r.AheadBy = o.Reason
 		}
-		if guard := spare.guard(m); guard != "" {
-			return Rank{Reason: guard}
-		}
-		if step.Action != Create && step.Action != Delete && len(f.deferred) > 0 {
-			return Rank{Reason: reasonOf(f.deferred[0]), deferral: &f.deferred[0]} // it waits behind a scale-down
-		}
-		return Rank{Reason: ReasonNotFirst}
-	}), nil
+		e.Ranking = append(e.Ranking, r)
+	}
+	return e, nil
 }
 
-// explain ranks the pool, and asks stays about each machine that is neither deleting nor a victim.
-func explain(step Step, policy selection.Policy, pool selection.Pool, stays func(*machine.Snapshot) Rank) Explanation {
-	if step.Repair {
+// order ranks each group of an [Explanation] as the pool would be when its turn comes.
+func (d decision) order(goes filters.Func) (order []selection.Rank) {
+	policy := d.policy
+	if d.step.Repair {
 		policy = policy.ForRepair()
 	}
-	goes := among(step.Machines)
-	deleting := filters.Select(pool.Owned, filters.Deleting)
-	rest := filters.Select(pool.Owned, func(m *machine.Snapshot) bool { return !m.Deleting && !goes(m) })
-
-	// Each group is ranked as the pool would be when its turn comes.
-	var order []selection.Rank
-	for _, group := range []selection.Pool{
-		{Owned: pool.Owned, Candidates: deleting, Domains: pool.Domains},
-		{Owned: pool.Owned, Candidates: step.Machines, Domains: pool.Domains},
-		{Owned: rest, Candidates: rest, Domains: pool.Domains},
-	} {
+	deleting, others := d.where(filters.Deleting), d.where(filters.Not(filters.Or(filters.Deleting, goes)))
+	for _, group := range []selection.Pool{d.choosing(deleting), d.choosing(d.step.Machines), d.choosing(others, d.step.Machines...)} {
 		ranks := policy.Explain(group).Ranking
 		if last := len(order) - 1; last >= 0 && len(ranks) > 0 {
-			earlier, later := order[last].Machine, ranks[0].Machine
-			left := append(slices.Clip(group.Owned), earlier) // if it is there twice, it is deleting and weighs nothing
-			if duel := policy.Explain(selection.Pool{Owned: left, Candidates: []*machine.Snapshot{earlier, later}, Domains: pool.Domains}); duel.Victim == earlier {
+			// The last of one group meets the first of the next. A duplicate is a deleting machine, which the spread ignores.
+			earlier := order[last].Machine
+			group.Owned, group.Candidates = append(slices.Clip(group.Owned), earlier), []*machine.Snapshot{earlier, ranks[0].Machine}
+			if duel := policy.Explain(group); duel.Victim == earlier {
 				order[last] = duel.Ranking[0]
 			}
 		}
 		order = append(order, ranks...)
 	}
-
-	e := Explanation{Step: step, Ranking: make([]Rank, len(order))}
-	for i, o := range order {
-		r := &e.Ranking[i]
-		switch {
-		case o.Machine.Deleting:
-			r.Reason = ReasonDeleting
-		case goes(o.Machine):
-			r.Goes, r.Reason = true, step.Reason
-		default:
-			*r = stays(o.Machine)
-		}
-		if r.Machine, r.order = o.Machine, o; o.Reason != selection.ReasonLastCandidate {
-			r.AheadBy = o.Reason
-		}
-	}
-	return e
+	return order
 }

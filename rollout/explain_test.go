@@ -28,7 +28,7 @@ func checkExplanation(t require.TestingT, plan planner, owned []*machine.Snapsho
 	deleting := filters.Count(owned, filters.Deleting)
 	for i, rank := range why.Ranking {
 		ranked = append(ranked, rank.Machine)
-		require.Equal(t, i < deleting, rank.Machine.Deleting)
+		require.Equal(t, i < deleting, filters.Deleting(rank.Machine))
 		require.Equal(t, deleting <= i && i < deleting+len(step.Machines), rank.Goes)
 		require.NotEqual(t, rank.Machine.Name+" stays.", rank.String(), "reason %q has no words", rank.Reason)
 		if rank.Reason == rollout.ReasonNotFirst {
@@ -71,12 +71,12 @@ func TestEveryMachineHasAReason(t *testing.T) {
 		{rolling(2, 1, 0), "m0 deleting; m1 outdated; m2 outdated; m3", "m0:Deleting>Deleting m1:Outdated>Oldest m2:Needed>Outdated m3:NotDue"},
 		{rolling(2, 0, 1), "m1 outdated protected; m2 outdated", "m2:Outdated m1:Protected"},
 		{rolling(1, 0, 1), "m1 outdated unobservable", "m1:Unobservable"},
-		{rolling(1, 0, 0), "m1; m2; m3 node-down awaiting", "m3:Repair>Unhealthy m1:NotFirst>Oldest m2:NotFirst"},
+		{rolling(1, 0, 0), "m1; m2; m3 node-down awaiting", "m3:Repair>Unhealthy m1:NotFirst>Oldest m2:NotDue"},
 		{budgeted(rolling(1, 0, 0), 0, ""), "m1 awaiting", "m1:BudgetFull"},
 		{rolling(1, 1, 0), "m1 awaiting", "m1:Needed"},
 		{workers{Replicas: 2, OneDomainAtATime: true}, "a1 in=a outdated; b1 in=b outdated", "a1:Outdated>Oldest b1:OtherDomain"},
 		{workers{Replicas: 1, CannotCreate: "no"}, "m1 outdated", "m1:CannotCreate"},
-		{workers{Replicas: 1, Budgets: freeze(health.KindScaleDown)}, "m1; m2", "m1:Window>Oldest m2:Window"},
+		{workers{Replicas: 1, Budgets: freeze(health.KindScaleDown)}, "m1; m2", "m1:Window>Oldest m2:NotDue"},
 		{workers{Deleting: true}, "m1", "m1:OwnerDeleting"},
 	} {
 		var got []string

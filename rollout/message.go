@@ -1,10 +1,12 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/phrase"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
@@ -12,132 +14,42 @@ import (
 // String says in one sentence what the step is and why, naming the machines.
 // It suits an event or a condition's message. The wording may change.
 func (s Step) String() string {
-	subjects := phrase.List(s.Subjects, s.describe)
-	switch s.Action {
-	case Create:
-		return s.creation()
-	case Delete:
-		return s.deletion()
-	case Wait:
-		if s.Reason == ReasonWindow {
-			return s.detail.deferral.String()
-		}
-		return "Waiting for " + s.awaited(subjects) + "."
-	case Blocked:
-		return s.blockage(subjects)
-	default:
-		return s.rest(subjects)
+	switch {
+	case s.detail.hold.words != nil:
+		return s.detail.hold.words.String()
+	case s.Action == Create && s.Reason == "":
+		s.Reason = ReasonScaleUp
+	case s.Action == Delete && s.Reason == "":
+		s.Reason = ReasonScaleDown
 	}
+	return s.fill(cmp.Or(wordings[s.Reason].step, "Nothing was decided."))
 }
 
-func (s Step) creation() string {
-	what := phrase.Count(len(s.Domains), "machine")
-	if s.Reason == ReasonFirstMachine {
-		what = "the first machine"
+// Remedy says what would free a step that is blocked, or that waits for something
+// that may never end. It is empty for any other step. The wording may change.
+func (s Step) Remedy() string {
+	remedy := s.fill(wordings[s.Reason].remedy)
+	if s.detail.majorityFailed && (s.Reason == ReasonNothingServing || s.Reason == ReasonQuorumLost) {
+		remedy += " If most etcd members are lost for good, restore from a backup."
 	}
+	return remedy
+}
+
+// fill completes a text of a [wording]. It takes one pass, so a caller's words are never read as a gap.
+func (s Step) fill(text string) string {
+	machines, in := slices.Concat(s.Machines, s.Subjects), ""
 	if domains := slices.Compact(slices.Sorted(slices.Values(s.Domains))); len(domains) > 0 && domains[0] != "" {
-		what += " in " + phrase.List(domains, phrase.Name)
+		in = " in " + phrase.List(domains, phrase.Name)
 	}
-	if s.Reason == ReasonReplacement {
-		return "Create " + what + " toward replacing " + phrase.List(s.Subjects, phrase.Machine) + "."
-	}
-	return "Create " + what + ": " + s.detail.sizes() + "."
-}
-
-func (s Step) deletion() string {
-	victims := phrase.List(s.Machines, s.describe)
-	switch s.Reason {
-	case ReasonRepair:
-		return "Delete " + victims + " as a repair."
-	case ReasonOutdated:
-		return "Delete " + victims + " to advance the rollout."
-	default:
-		return "Delete " + victims + ": " + s.detail.sizes() + "."
-	}
-}
-
-func (s Step) awaited(subjects string) string {
-	switch {
-	case s.Reason == ReasonDeleting:
-		return "the deletion of " + phrase.List(s.Subjects, phrase.Machine) + " to finish"
-	case s.Reason == ReasonUpdating:
-		return "the in-place update of " + phrase.List(s.Subjects, phrase.Machine) + " to finish"
-	case s.Reason == ReasonRepairing:
-		return "the in-place repair of " + phrase.List(s.Subjects, phrase.Machine) + " to finish"
-	case s.Reason == ReasonWarmingUp:
-		return subjects + " to have worked for long enough, until " + phrase.Time(s.RecheckAt)
-	case s.Reason == ReasonGrace:
-		return subjects + " to recover, until " + phrase.Time(s.RecheckAt)
-	case s.Reason == ReasonRetryPeriod:
-		return "the retry period to end at " + phrase.Time(s.RecheckAt) + " before repairing " + subjects
-	case s.detail.needsVote:
-		return subjects + " to become a healthy etcd voter, until " + phrase.Time(s.RecheckAt)
-	case s.detail.controlPlane:
-		return subjects + " to become healthy, until " + phrase.Time(s.RecheckAt)
-	}
-	return subjects + " to become available, until " + phrase.Time(s.RecheckAt)
-}
-
-func (s Step) blockage(subjects string) string {
-	switch s.Reason {
-	case ReasonBrokenMachine:
-		return "Blocked by " + subjects + ", which nothing is repairing."
-	case ReasonUnobservable:
-		return "Blocked because the controller cannot see " + phrase.List(s.Subjects, phrase.Machine) + ": its connection may be down."
-	case ReasonEtcdAlarm:
-		return "Blocked because etcd has raised the alarm " + phrase.Name(s.detail.cause) + "."
-	case ReasonNoMemberList:
-		return "Blocked because etcd's member list is required, and is empty."
-	case ReasonRetryLimit:
-		return "Blocked by " + subjects + ": the repair retries are used up."
-	case ReasonNothingServing:
-		return "Blocked because no machine is serving: " + subjects + "."
-	case ReasonLastMachine:
-		return "Blocked because " + subjects + " is the last machine."
-	case ReasonUnownedMachine:
-		return "Blocked by " + subjects + ", which the control plane does not own."
-	case ReasonProtected:
-		return "Blocked by the protection on " + subjects + "."
-	case ReasonNoRoom:
-		return "Blocked because no failure domain has room for another machine."
-	case ReasonCannotCreate:
-		return "Blocked because no machine can be created: " + phrase.Text(strings.TrimSuffix(s.detail.cause, ".")) + "."
-	case ReasonDeletionStuck:
-		return "Blocked because the deletion of " + phrase.List(s.Subjects, phrase.Machine) + " is taking too long."
-	case ReasonBudgetFull, ReasonBreakerTripped:
-		return s.detail.deferral.String()
-	}
-	switch {
-	case s.detail.ruling.Reason != "":
-		return s.detail.ruling.String()
-	case subjects == "":
-		return "Blocked because etcd has members, but the pool has no machine."
-	}
-	return "Blocked by " + subjects + ", which etcd does not list as a voter."
-}
-
-func (s Step) rest(subjects string) string {
-	switch s.Reason {
-	case ReasonSettled:
-		return "Nothing to do: " + s.detail.sizes() + "."
-	case ReasonDegraded:
-		if s.detail.membersDiffer {
-			return "Nothing to do, but etcd's voters do not match the machines."
-		}
-		return "Nothing to do, but all is not well with " + subjects + "."
-	case ReasonRepairDeferred:
-		return s.detail.deferral.String()
-	case ReasonPaused:
-		return "Nothing is done while paused."
-	case ReasonOwnerDeleting:
-		return "Nothing is done while the owner is being deleted."
-	default:
-		return "Nothing was decided."
-	}
-}
-
-func (d detail) sizes() string {
-	return fmt.Sprintf("the pool has %d and wants %d", d.size, d.replicas)
+	return strings.NewReplacer(
+		"{names}", phrase.List(machines, phrase.Machine),
+		"{machines}", phrase.List(machines, s.describe),
+		"{until}", phrase.Time(cmp.Or(s.detail.hold.until, s.RecheckAt)),
+		"{cause}", phrase.Text(strings.TrimSuffix(s.detail.hold.cause, ".")),
+		"{count}", phrase.Count(len(s.Domains), "machine"),
+		"{in}", in,
+		"{sizes}", fmt.Sprintf("the pool has %d and wants %d", s.detail.size, s.detail.replicas),
+	).Replace(text)
 }
 
 // describe returns the name of m, and in brackets what is notable about it.
@@ -156,4 +68,27 @@ func (s Step) describe(m *machine.Snapshot) string {
 		return phrase.Machine(m)
 	}
 	return phrase.Machine(m) + " (" + strings.TrimPrefix(facts, ", ") + ")"
+}
+
+// A sentence is the words of a hold that needs no names.
+type sentence string
+
+func (s sentence) String() string { return string(s) }
+
+// String says in one sentence why the machine goes or stays. The wording may change.
+func (r Rank) String() string {
+	name := phrase.Machine(r.Machine)
+	switch {
+	case filters.Deleting(r.Machine):
+		return name + " is being deleted."
+	case r.Goes && r.AheadBy != "":
+		return r.order.String()
+	case r.Goes:
+		return name + " goes now."
+	case r.words != nil:
+		return r.words.String()
+	case wordings[r.Reason].stays == "":
+		return name + " stays."
+	}
+	return name + " stays: " + wordings[r.Reason].stays + "."
 }

@@ -29,7 +29,7 @@ func TestSentences(t *testing.T) {
 		return say(plan.Next(now))
 	}
 	const mendMembers = "Check that members are named after nodes, promote or remove learners, and remove etcd members that have no machine."
-	silent := controlPlane{Replicas: 1, Owned: []*machine.Snapshot{{Name: "m1", Joined: true}}}
+	silent := controlPlane{Replicas: 3, Owned: append(sketch.Machines("m2; m3"), &machine.Snapshot{Name: "m1", Joined: true})}
 
 	for _, c := range [][2]string{
 		{cp(three, ""), "Create the first machine: the pool has 0 and wants 3."},

@@ -1,64 +1,83 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
-	"github.com/machinepolicy/machinepolicy/internal/roster"
+	"github.com/machinepolicy/machinepolicy/internal/books"
+	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/machine"
+	"github.com/machinepolicy/machinepolicy/selection"
 )
 
-// This file has the steps that control planes and workers share.
+// A pool is what control planes and workers have in common, at one moment.
+type pool struct {
+	now      time.Time
+	owned    []*machine.Snapshot
+	replicas int
+	policy   selection.Policy
+	room     room
+	books    books.Books
 
-func validateReplicas(replicas int) error {
-	if replicas < 0 {
-		return fmt.Errorf("Replicas %d is negative", replicas)
-	}
-	return nil
+	minReady, joinTimeout, deletionTimeout time.Duration
+	paused, ownerDeleting                  bool
 }
 
-// suspended returns the step of an owner that takes none.
-func suspended(paused bool) Step {
-	if paused {
-		return Step{Reason: ReasonPaused}
+// prepare checks the settings, and fills in their defaults.
+func (p *pool) prepare(defaultPolicy selection.Policy) error {
+	if p.replicas < 0 {
+		return fmt.Errorf("Replicas %d is negative", p.replicas)
 	}
-	return Step{Reason: ReasonOwnerDeleting}
+	if p.policy.IsZero() {
+		p.policy = defaultPolicy
+	}
+	p.joinTimeout, p.deletionTimeout = cmp.Or(p.joinTimeout, health.DefaultJoinTimeout), cmp.Or(p.deletionTimeout, time.Hour)
+	return cmp.Or(p.room.prepare(p.now), clock.NotNegative("JoinTimeout", p.joinTimeout),
+		clock.NotNegative("MinReady", p.minReady), clock.NotNegative("DeletionTimeout", p.deletionTimeout))
 }
 
-func about(action Action, reason Reason, subjects []*machine.Snapshot) Step {
-	return Step{Action: action, Reason: reason, Subjects: slices.Compact(roster.Sorted(subjects))}
+func (p *pool) where(f filters.Func) []*machine.Snapshot { return filters.Select(p.owned, f) }
+
+// choosing returns the input for a choice among candidates, once the machines in gone have left.
+func (p *pool) choosing(candidates []*machine.Snapshot, gone ...*machine.Snapshot) selection.Pool {
+	return selection.Pool{Owned: without(p.owned, gone), Candidates: candidates, Domains: p.room.layout.Domains}
 }
 
-// atRest returns the step of a pool with no work pending.
-func atRest(unwell []*machine.Snapshot) Step {
-	if len(unwell) > 0 {
-		return about(None, ReasonDegraded, unwell)
-	}
-	return Step{Reason: ReasonSettled}
+// excess returns how many machines make a scale-down. Say Replicas is 3, and the surge is 1. A fourth
+// machine is the surge, if one of the four is up to date. Any more is a scale-down.
+func (p *pool) excess(size, upToDate, surge int) int { return size - p.replicas - min(surge, upToDate) }
+
+// suspension holds everything while the owner takes no step.
+func (p *pool) suspension() hold {
+	return gravest(hold{reason: ReasonPaused}.onlyIf(p.paused), hold{reason: ReasonOwnerDeleting}.onlyIf(p.ownerDeleting))
 }
 
-// deferredBy returns the step of a pool that budgets or breakers stop. The first deferral speaks for all.
-func deferredBy(deferred []health.Deferral, onlyRepairsAreLeft bool) Step {
-	var subjects []*machine.Snapshot
-	for _, d := range deferred {
-		subjects = append(subjects, d.Machine)
-	}
-	step := about(Blocked, reasonOf(deferred[0]), subjects)
-	if step.detail.deferral = deferred[0]; step.Reason == ReasonWindow {
-		step.Action = Wait
-	} else if onlyRepairsAreLeft {
-		step.Action, step.Reason = None, ReasonRepairDeferred
-	}
-	return step
+// rest is the standstill of a pool with no work left.
+func rest(unwell []*machine.Snapshot) hold {
+	return gravest(holdOver(ReasonDegraded, unwell), hold{reason: ReasonSettled})
 }
 
-func reasonOf(d health.Deferral) Reason {
-	switch {
-	case d.Reason == health.ReasonBreakerTripped:
-		return ReasonBreakerTripped
-	case d.Until.IsZero():
-		return ReasonBudgetFull
+func split(machines []*machine.Snapshot, match filters.Func) (matching, others []*machine.Snapshot) {
+	return filters.Select(machines, match), filters.Select(machines, filters.Not(match))
+}
+
+// among matches the machines of the lists.
+func among(lists ...[]*machine.Snapshot) filters.Func {
+	set := map[*machine.Snapshot]bool{}
+	for _, m := range slices.Concat(lists...) {
+		set[m] = true
 	}
-	return ReasonWindow
+	return func(m *machine.Snapshot) bool { return set[m] }
+}
+
+// without may return machines itself, so the result must not be changed.
+func without(machines, gone []*machine.Snapshot) []*machine.Snapshot {
+	if len(gone) == 0 {
+		return machines
+	}
+	return filters.Select(machines, filters.Not(among(gone)))
 }

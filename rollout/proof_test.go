@@ -2,6 +2,7 @@ package rollout_test
 
 import (
 	"fmt"
+	"os"
 	"sync/atomic"
 	"testing"
 
@@ -10,6 +11,17 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
+
+// exhaustive switches the full enumerations on. They take minutes; without it they stop at smaller pools.
+var exhaustive = os.Getenv("MACHINEPOLICY_EXHAUSTIVE") != ""
+
+// upTo returns the size of an enumeration.
+func upTo(quick, full int) int {
+	if exhaustive {
+		return full
+	}
+	return quick
+}
 
 // TestEverySmallControlPlane drives every small state to rest, once with sound
 // replacements and once with replacements that break in every way.
@@ -27,7 +39,7 @@ func TestEverySmallControlPlane(t *testing.T) {
 			})
 		}
 	})
-	if !testing.Short() && int(proved.Load()) == len(plans()) {
+	if exhaustive && int(proved.Load()) == len(plans()) {
 		assert.EqualValues(t, 17_441_028, total.Load(), "the count that the docs state")
 	}
 }
@@ -65,8 +77,8 @@ func prove(t *testing.T, plan rollout.ControlPlane, memberList bool) (states int
 
 	full, reduced, least := variants(every, everyMix...), variants(every, everyMix[:4]...), variants(few, everyMix[:3]...)
 	cellsBySize := [][]cell{full, full, full, full, reduced, least, least}
-	if testing.Short() {
-		cellsBySize = [][]cell{full, full, full, least, least}
+	if !exhaustive {
+		cellsBySize = [][]cell{full, full, reduced, least}
 	}
 	for n, cells := range cellsBySize {
 		multisets(cells, n, nil, func(cells []cell) {

@@ -38,14 +38,10 @@ func TestEverySmallWorkerPool(t *testing.T) {
 		"", "outdated", "repair-requested", "outdated repair-requested awaiting", "delete-requested", "deleting", "repairing",
 		"node-down", "node-down outdated", "node-down node-deleted", "nodeless age=0s", "nodeless repair-requested",
 	}
-	most := 4
-	if testing.Short() {
-		most = 2
-	}
 	for _, replicas := range []int{0, 1, 3, 4} {
 		t.Run(fmt.Sprint("replicas=", replicas), func(t *testing.T) {
 			t.Parallel()
-			everyFleet(words, most, func(text string) {
+			everyFleet(words, upTo(2, 4), func(text string) {
 				for _, limits := range [][2]int{{0, 1}, {1, 0}, {0, 2}, {2, 1}} {
 					plan := rolling(replicas, limits[0], limits[1])
 					strict := budgeted(plan, 1, "")

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -15,28 +16,39 @@ import (
 // A room is where a plan may create machines.
 type room struct {
 	layout       failuredomain.Layout // without machines
-	setbacks     Setbacks             // those in force
+	setbacks     Setbacks
 	cannotCreate string
 }
 
-func newRoom(layout failuredomain.Layout, setbacks Setbacks, cannotCreate string, now time.Time) (room, error) {
-	return room{layout, setbacks.inForce(now), cannotCreate}, cmp.Or(capacity.Validate(layout.Capacity), setbacks.validate())
+// prepare checks the room, and drops the setbacks that have run out.
+func (r *room) prepare(now time.Time) error {
+	err := cmp.Or(capacity.Validate(r.layout.Capacity), r.setbacks.validate())
+	r.setbacks = r.setbacks.inForce(now)
+	return err
 }
 
-// place returns the domains for up to n new machines. The owned machines that match replaced are about to leave.
-func (r room) place(owned []*machine.Snapshot, replaced filters.Func, n int) (placed []string, _ error) {
+// place returns the domains for up to n new machines. The owned machines that match leaving are about to go.
+func (r room) place(owned []*machine.Snapshot, leaving filters.Func, n int) (placed []string, _ error) {
 	if r.cannotCreate != "" {
 		return nil, nil
 	}
-	layout := r.layout
-	layout.Owned = slices.Clone(owned)
-	for i, m := range layout.Owned {
-		if m != nil && m.Outdated != replaced(m) {
+	inDomain := map[string][]*machine.Snapshot{}
+	for _, m := range owned {
+		if m.Outdated != leaving(m) {
 			counted := *m
-			counted.Outdated, layout.Owned[i] = !m.Outdated, &counted
+			counted.Outdated, m = !m.Outdated, &counted
 		}
+		inDomain[m.FailureDomain] = append(inDomain[m.FailureDomain], m)
 	}
-	for _, layout.Domains = range r.choices() {
+	for _, group := range r.choices() {
+		// Each group sees only its own domains. With thousands of groups, that keeps the work linear.
+		layout := failuredomain.Layout{Domains: group, Seed: r.layout.Seed, Capacity: map[string]int{}}
+		for _, domain := range group {
+			layout.Owned = append(layout.Owned, inDomain[domain]...)
+			if limit, limited := r.layout.Capacity[domain]; limited {
+				layout.Capacity[domain] = limit
+			}
+		}
 		domains, err := layout.PlaceN(n - len(placed))
 		if err != nil {
 			return nil, err
@@ -49,16 +61,12 @@ func (r room) place(owned []*machine.Snapshot, replaced filters.Func, n int) (pl
 // choices groups the domains, best first: those with no setback, then by the age of their
 // setback, and the avoided ones last. A group is used only when those before it are full.
 func (r room) choices() (groups [][]string) {
-	domains := r.declared()
-	if len(r.setbacks) == 0 || len(domains) == 0 {
-		return [][]string{domains}
-	}
 	avoided := map[string]int{}
 	for _, domain := range r.layout.Avoid {
 		avoided[domain] = 1
 	}
 	compare := func(a, b string) int { return cmp.Or(avoided[a]-avoided[b], r.setbacks[a].Compare(r.setbacks[b])) }
-	slices.SortFunc(domains, compare)
+	domains := slices.SortedFunc(slices.Values(r.domains()), compare)
 	for i, domain := range domains {
 		if i == 0 || compare(domains[i-1], domain) != 0 {
 			groups = append(groups, nil)
@@ -68,8 +76,12 @@ func (r room) choices() (groups [][]string) {
 	return groups
 }
 
-func (r room) declared() []string {
-	return slices.DeleteFunc(slices.Clone(r.layout.Domains), func(domain string) bool { return domain == "" })
+// domains returns the declared domains, each once. With none, it returns the blank one.
+func (r room) domains() []string {
+	if declared := (failuredomain.Layout{Domains: r.layout.Domains}).Counts(); len(declared) > 0 {
+		return slices.Collect(maps.Keys(declared))
+	}
+	return []string{""}
 }
 
 // A vacancy is the room that there will be once the deletions under way have ended.
@@ -81,32 +93,28 @@ type vacancy struct {
 // plenty is more than any pool needs, and safe to add to.
 const plenty = math.MaxInt / 2
 
-func (r room) vacancy(staying []*machine.Snapshot) (v vacancy) {
+func (r room) vacancy(staying []*machine.Snapshot) vacancy {
 	if r.cannotCreate != "" {
 		return vacancy{}
 	}
 	if len(r.layout.Capacity) == 0 {
 		return vacancy{free: plenty}
 	}
-	counts := failuredomain.Layout{Owned: staying, Domains: r.layout.Domains}.Counts()
-	if len(r.declared()) == 0 {
-		counts = map[string]int{"": counts[""]}
-	}
-	v.reused = map[string]bool{}
-	for domain, count := range counts {
+	v, counts := vacancy{reused: map[string]bool{}}, failuredomain.Layout{Owned: staying}.Counts()
+	for _, domain := range r.domains() {
 		limit, limited := r.layout.Capacity[domain]
 		if !limited {
 			return vacancy{free: plenty}
 		}
-		v.free, v.reused[domain] = min(v.free+min(max(0, limit-count), plenty), plenty), count <= limit
+		v.free, v.reused[domain] = min(v.free+min(max(0, limit-counts[domain]), plenty), plenty), counts[domain] <= limit
 	}
 	return v
 }
 
-// lack returns the step of a plan that needs a machine, and cannot create one.
-func (r room) lack() Step {
+// lack holds a plan that needs a machine, and cannot create one.
+func (r room) lack() hold {
 	if r.cannotCreate != "" {
-		return Step{Action: Blocked, Reason: ReasonCannotCreate, detail: detail{cause: r.cannotCreate}}
+		return hold{reason: ReasonCannotCreate, cause: r.cannotCreate}
 	}
-	return Step{Action: Blocked, Reason: ReasonNoRoom}
+	return hold{reason: ReasonNoRoom}
 }

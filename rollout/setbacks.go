@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
-	"github.com/machinepolicy/machinepolicy/machine"
 )
 
 // setbackPeriod is how long placement avoids a domain in which a launch failed.
@@ -51,9 +50,6 @@ func (s *Setbacks) UnmarshalJSON(data []byte) error {
 }
 
 func (s Setbacks) validate() error {
-	if len(s) == 0 {
-		return nil
-	}
 	for _, domain := range slices.Sorted(maps.Keys(s)) {
 		if s[domain].IsZero() {
 			return fmt.Errorf("Setbacks[%q] is the zero time", domain)
@@ -63,11 +59,8 @@ func (s Setbacks) validate() error {
 }
 
 // inForce returns a copy without the setbacks that have run out, or nil if none is left.
-func (s Setbacks) inForce(now time.Time) (kept Setbacks) {
-	if len(s) == 0 {
-		return nil
-	}
-	kept = maps.Clone(s)
+func (s Setbacks) inForce(now time.Time) Setbacks {
+	kept := maps.Clone(s)
 	if maps.DeleteFunc(kept, func(_ string, at time.Time) bool { return !now.Before(at.Add(setbackPeriod)) }); len(kept) == 0 {
 		return nil
 	}
@@ -75,14 +68,16 @@ func (s Setbacks) inForce(now time.Time) (kept Setbacks) {
 }
 
 // after returns the record as it stands once the step is carried out.
-func (s Setbacks) after(step Step, domainMayBeToBlame filters.Func, now time.Time) Setbacks {
-	if slices.ContainsFunc(step.Machines, func(m *machine.Snapshot) bool { return !m.Joined && m.Outdated }) {
-		s = nil
+func (s Setbacks) after(step Step, domainIsInnocent filters.Func, now time.Time) Setbacks {
+	next := Setbacks{}
+	outdated, upToDate := split(filters.Select(step.Machines, filters.Not(filters.Joined)), filters.Outdated)
+	if len(outdated) == 0 {
+		maps.Copy(next, s)
 	}
-	for _, m := range step.Machines {
-		if step.Repair && !m.Joined && !m.Outdated && m.FailureDomain != "" && domainMayBeToBlame(m) && !s[m.FailureDomain].Equal(now) {
-			s = s.With(m.FailureDomain, now.UTC())
+	for _, m := range filters.Select(upToDate, filters.Not(domainIsInnocent)) {
+		if step.Repair && m.FailureDomain != "" {
+			next[m.FailureDomain] = now.UTC()
 		}
 	}
-	return s
+	return next.inForce(now)
 }

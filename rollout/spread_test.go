@@ -38,7 +38,7 @@ func rebalancing(plan controlPlane, at time.Time) (rollout.Step, error) {
 }
 
 func TestMisplacedRebalancesAndSettles(t *testing.T) {
-	everyFleet([]string{"in=a", "in=b", "in=c", "in=gone", "in=a outdated", "in=b outdated"}, 6, func(text string) {
+	everyFleet([]string{"in=a", "in=b", "in=c", "in=gone", "in=a outdated", "in=b outdated"}, upTo(3, 6), func(text string) {
 		for _, plan := range plans() {
 			if plan.Topology == machine.ExternalEtcd {
 				continue
@@ -54,7 +54,7 @@ func TestMisplacedRebalancesAndSettles(t *testing.T) {
 }
 
 func TestRebalancingBesideAClosedDomainSettles(t *testing.T) {
-	everyFleet([]string{"in=a", "in=b", "in=c", "in=gone"}, 5, func(text string) {
+	everyFleet([]string{"in=a", "in=b", "in=c", "in=gone"}, upTo(4, 5), func(text string) {
 		plan := controlPlane{Owned: sketch.Machines(text), Replicas: 5, Domains: abc, Capacity: room{"b": 1, "c": 0}}
 		trace, err := simulate.World{Start: now}.ControlPlane(plan, rebalancing)
 		require.NoError(t, err, trace)
@@ -64,7 +64,7 @@ func TestRebalancingBesideAClosedDomainSettles(t *testing.T) {
 }
 
 func TestRolloutEndsEven(t *testing.T) {
-	everyFleet([]string{"in=a", "in=b", "in=c", "in=a outdated", "in=b outdated", "in=gone outdated"}, 6, func(text string) {
+	everyFleet([]string{"in=a", "in=b", "in=c", "in=a outdated", "in=b outdated", "in=gone outdated"}, upTo(3, 6), func(text string) {
 		for _, plan := range plans() {
 			plan.Owned, plan.Domains = sketch.Machines(text), abc
 			if upToDate := filters.Select(plan.Owned, filters.Not(filters.Outdated)); len(upToDate) > plan.Replicas || skew(upToDate) > 1 {

@@ -22,17 +22,8 @@ const (
 
 // String returns the action in lower case, such as "create".
 func (a Action) String() string {
-	switch a {
-	case None:
-		return "none"
-	case Create:
-		return "create"
-	case Delete:
-		return "delete"
-	case Wait:
-		return "wait"
-	case Blocked:
-		return "blocked"
+	if names := [...]string{"none", "create", "delete", "wait", "blocked"}; int(a) < len(names) {
+		return names[a]
 	}
 	return "Action(" + strconv.Itoa(int(a)) + ")"
 }
@@ -82,13 +73,9 @@ type Step struct {
 
 // detail keeps what the sentence needs, so that only callers who ask pay for it.
 type detail struct {
+	hold           hold
 	size, replicas int
 	controlPlane   bool
-	needsVote      bool   // a serving machine is no voter
-	membersDiffer  bool   // etcd's members do not match the machines
-	majorityFailed bool   // etcd's members are known to have failed, not merely unknown
-	cause          string // in the caller's words
 	topology       machine.Topology
-	ruling         health.Ruling
-	deferral       health.Deferral
+	majorityFailed bool // etcd's members are known to have failed, not merely unknown
 }

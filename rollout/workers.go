@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
@@ -48,8 +47,8 @@ type Workers struct {
 	// a replacement need not wait for a slow drain.
 	CreateWhileDeleting bool
 
-	// MinReady is how long an up-to-date machine must have worked before it counts.
-	// That starts at [machine.Snapshot.Since], or at its creation if that is later.
+	// MinReady is how long a new machine must have worked before it counts, even if it is outdated
+	// by then. That starts at [machine.Snapshot.Since], or at its creation if that is later.
 	MinReady time.Duration
 
 	// DeletionTimeout is how long a deletion may take before the plan is blocked by it,
@@ -63,15 +62,10 @@ type Workers struct {
 	// Breakers halt the rollout in their scope; see [health.Ledger.Breakers].
 	Breakers []health.Breaker
 
-	// Peers is the machines of other pools under the same budgets. It may include this pool's too.
-	//
-	// Pools that have the same Budgets, Breakers and Protected, and see the same machines,
-	// agree on repairs and rollouts. So together they never overdraw. To agree, they use the
-	// default policy for slots that they compete for. A pool cannot see another's scale-down
-	// coming, so pools that share a budget for those must take turns.
-	//
-	// A paused pool would keep its slots for good. So set RepairExempt on its machines,
-	// and clear Outdated.
+	// Peers is the machines of other pools, which count in the same budgets and breakers. It may
+	// include this pool's too. Pools that see the same machines agree on who gets a slot for a
+	// repair or a rollout. But a pool cannot see another's room, floor or scale-down. So a stuck
+	// pool keeps its slots, and a scale-down may overdraw.
 	Peers []*machine.Snapshot
 
 	JoinTimeout time.Duration // the default is [health.DefaultJoinTimeout]
@@ -93,36 +87,44 @@ type Workers struct {
 //
 //  1. While more machines stay than Replicas, delete those that were asked to be deleted.
 //  2. Delete the machines that await repair.
-//  3. Delete up-to-date machines beyond Replicas.
+//  3. Delete the surplus: the up-to-date machines beyond Replicas.
 //  4. Create machines, until Replicas are up to date or the pool is at its ceiling.
 //  5. Delete outdated machines.
 //  6. Be blocked if a machine is unobservable. Otherwise wait if time will help, be
 //     blocked if work is left, or do nothing.
 //
-// In these rules, a machine "stays" if it is not deleting. It is joining while it is younger than the join
-// timeout, is not available, and does not await repair. The ceiling is Replicas plus
-// MaxSurge while a machine is to be replaced, and Replicas otherwise.
+// Here a machine "stays" if it is not deleting. The ceiling is Replicas plus MaxSurge
+// while a machine is to be replaced, and Replicas otherwise.
 //
 // Say Replicas is 3, and m1 still works but awaits repair. Its replacement makes four
-// machines. That one is not surplus: m1 is the one to go.
+// machines. A replacement is never surplus: m1 goes, or nothing does.
 //
-// # The guards
+// # The gates
 //
-// The floor is Replicas less MaxUnavailable. A machine counts toward it if it is
-// [machine.Snapshot.Available], and is not unobservable, updating or under repair.
-// An up-to-date one must also have worked for MinReady.
+// A machine that is due must pass these gates, in order. The first that holds it is its reason
+// in [Workers.Explain]. Only a machine that gets as far as the floor earns a replacement.
+//
+//  1. Protection. A protected machine always stays. It does earn a replacement, unless
+//     a budget, a breaker or OneDomainAtATime slows the rollout.
+//  2. Sight. An unobservable machine is neither repaired nor replaced.
+//  3. Its own update. An updating machine is not replaced for being outdated.
+//  4. Room. A machine stays if its replacement would have no host. That does not apply if
+//     it is surplus, or if it awaits repair and has no working node.
+//  5. The domain's turn, under OneDomainAtATime.
+//  6. Breakers and budgets. While they defer a scale-down, the rollout waits too.
+//  7. The floor, which is Replicas less MaxUnavailable.
+//
+// # The floor
+//
+// A machine counts toward the floor if it is [machine.Snapshot.Available], has worked
+// for MinReady, and is not unobservable, updating or under repair.
 //
 //   - A machine that counts stays if the pool would fall below the floor.
 //   - An outdated machine stays, even if it looks dead, unless the pool has one to spare.
 //     Say the floor is 3, and three outdated machines look dead. None goes until a new
-//     one is available, and then one. The number to spare is the outdated machines,
-//     plus the up-to-date ones that count, less the floor.
-//   - An unobservable machine is neither repaired nor replaced.
-//   - A machine stays if there would be no room for its replacement. That does not apply if
-//     it is surplus, or if it awaits repair and has no working node.
-//   - A machine stays while a budget or a breaker defers it, or another domain has its turn.
-//     No replacement is created for it meanwhile.
-//   - A protected machine always stays.
+//     one is available, and then one.
+//   - If no machine has joined, any of them may be the one that works. With a MaxUnavailable of
+//     zero, one that is younger than the join timeout then stays, unless it awaits repair.
 //
 // Above the ceiling, only protection or a budget keeps a machine that was asked to be deleted.
 // Someone has lowered Replicas and named it, as an autoscaler does after draining its node.
@@ -132,20 +134,6 @@ type Workers struct {
 // repeated, a machine that has not joined has no creation time, or more than a million
 // machines are missing.
 func (w Workers) Next(now time.Time) (Step, error) {
-	_, step, err := w.decide(now)
-	return step, err
-}
-
-func (w Workers) decide(now time.Time) (*fleet, Step, error) {
-	f, err := w.survey(now)
-	if err != nil {
-		return nil, Step{}, fmt.Errorf("rollout: %w", err)
-	}
-	step, err := f.move()
-	if err != nil {
-		return nil, Step{}, fmt.Errorf("rollout: %w", err)
-	}
-	step.detail.size, step.detail.replicas = len(f.staying), w.Replicas
-	step.Setbacks = f.room.setbacks.after(step, filters.And(), now)
-	return f, step, nil
+	d, err := decide(w, now)
+	return d.step, err
 }

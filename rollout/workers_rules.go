@@ -3,84 +3,87 @@ package rollout
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
-	"github.com/machinepolicy/machinepolicy/machine"
 )
 
+func (w Workers) decide(now time.Time) (decision, error) {
+	c, err := w.survey(now)
+	if err != nil {
+		return decision{}, err
+	}
+	c.writeAgenda()
+	c.passGates()
+	step, err := c.move()
+	step.detail.size, step.detail.replicas = len(c.staying), c.replicas
+	step.Setbacks = c.room.setbacks.after(step, nil, now)
+	return decision{&c.pool, step, slices.Concat(c.agenda(), c.passedOver)}, err
+}
+
 // move follows the numbered rules of [Workers.Next].
-func (f *fleet) move() (Step, error) {
-	if f.Paused || f.Deleting {
-		return suspended(f.Paused), nil
+func (c *crew) move() (Step, error) {
+	if h := c.suspension(); h.reason != "" {
+		return h.step(time.Time{}), nil
 	}
-	if slices.ContainsFunc(f.surplus, filters.DeleteRequested) { // rule 1, and rule 3 along with it
-		if slices.ContainsFunc(f.surplus, f.shrinks) {
-			return deletion(ReasonScaleDown, f.surplus), nil
-		}
-		return deletion(ReasonOutdated, f.surplus), nil
+	surplus, spare := c.surplus.free(), c.spare
+	if c.isSlowed {
+		surplus = append(surplus, c.outdatedSurplus.free()...)
 	}
-	if victims := f.spare.forRepairs().take(f.Policy.ForRepair(), f.pool(f.repairs), len(f.repairs)); len(victims) > 0 { // rule 2
-		return deletion(ReasonRepair, victims), nil
+	repairs, rollouts := spare.forRepairs().gate(c.policy.ForRepair(), c.repairs), spare.gate(c.policy, c.rollouts)
+	switch {
+	case slices.ContainsFunc(surplus.machines(), filters.DeleteRequested): // rule 1, and rule 3 along with it
+		return c.shrink(surplus), nil
+	case len(repairs) > 0: // rule 2
+		return deletion(ReasonRepair, repairs...), nil
+	case len(surplus) > 0: // rule 3
+		return c.shrink(surplus), nil
 	}
-	if len(f.surplus) > 0 { // rule 3
-		return deletion(ReasonScaleDown, f.surplus), nil
-	}
-	if step, err := f.create(); err != nil || len(step.Domains) > 0 { // rule 4
+	if step, err := c.create(); err != nil || len(step.Domains) > 0 { // rule 4
 		return step, err
 	}
-	spare := f.spare
-	if victims := spare.take(f.Policy, f.pool(f.rollouts), len(f.rollouts)); len(victims) > 0 { // rule 5
-		return deletion(ReasonOutdated, victims), nil
+	if len(rollouts) > 0 { // rule 5
+		return deletion(ReasonOutdated, rollouts...), nil
 	}
-	return f.standstill(), nil // rule 6
+	return c.standstill(), nil // rule 6
 }
 
-func deletion(reason Reason, victims []*machine.Snapshot) Step {
-	return Step{Action: Delete, Reason: reason, Repair: reason == ReasonRepair, Machines: victims}
-}
-
-// replaced returns the machines for which replacements are created. A protected machine
-// gets one too, so that someone can delete it by hand, unless that would outrun the pace.
-func (f *fleet) replaced() []*machine.Snapshot {
-	replaced := slices.Concat(f.repairs, without(f.rollouts, f.repairs))
-	if f.Protected == nil || f.isPaced() {
-		return replaced
+func (c *crew) shrink(surplus agenda) Step {
+	victims := c.policy.Victims(c.choosing(surplus.machines()), len(surplus)) // it was chosen in parts
+	if len(surplus.where(isRollout)) == len(surplus) {
+		return deletion(ReasonOutdated, victims...)
 	}
-	return append(replaced, filters.Select(f.outdated, func(m *machine.Snapshot) bool { return f.Protected(m) && !m.Unobservable })...)
+	return deletion(ReasonScaleDown, victims...)
 }
 
 // missing returns how many machines to create, were there room.
-func (f *fleet) missing(replaced []*machine.Snapshot) int {
-	ceiling, size := f.Replicas, len(f.byName)
-	if len(replaced) > 0 {
-		ceiling += f.surge
+func (c *crew) missing() int {
+	surge, draining := 0, len(c.owned)-len(c.staying)
+	if len(c.replaced) > 0 {
+		surge = c.surge
 	}
-	if f.CreateWhileDeleting {
-		size = len(f.staying)
+	if c.plan.CreateWhileDeleting {
+		draining = 0
 	}
-	return min(f.Replicas-(len(f.staying)-len(replaced)), ceiling-size)
+	return c.replicas - len(c.staying) + min(len(c.replaced), surge-draining)
 }
 
-func (f *fleet) create() (Step, error) {
-	replaced := f.replaced()
-	n, leaving := f.missing(replaced), filters.Or(filters.Outdated, among(f.repairs))
+func (c *crew) create() (Step, error) {
+	n := c.missing()
 	if n <= 0 {
 		return Step{}, nil
 	}
+	replaced, repaired := among(c.replaced), among(c.repairs.heldBy(ReasonNeeded).machines())
+	leaving := filters.Or(awaitsRollout, repaired)
 	// One domain at a time, the holes are filled first. The surge then goes to the domain in turn.
-	if short := f.Replicas - len(f.staying); f.OneDomainAtATime && short > 0 {
-		n, leaving = min(n, short), among(f.repairs)
-	} else if f.OneDomainAtATime {
-		leaving = among(replaced)
+	if short := c.replicas - len(c.staying); c.plan.OneDomainAtATime && short > 0 {
+		n, leaving = min(n, short), repaired
+	} else if c.plan.OneDomainAtATime {
+		leaving = replaced
 	}
-
-	step := about(Create, ReasonReplacement, replaced)
-	if len(replaced) == 0 {
-		step.Reason = ReasonScaleUp
+	domains, err := c.room.place(c.owned, leaving, n)
+	if err != nil {
+		return Step{}, fmt.Errorf("Replicas %d: %w", c.replicas, err)
 	}
-	var err error
-	if step.Domains, err = f.room.place(f.Owned, leaving, n); err != nil {
-		return Step{}, fmt.Errorf("Replicas %d: %w", f.Replicas, err)
-	}
-	return step, nil
+	return creation(domains, c.replaced), nil
 }

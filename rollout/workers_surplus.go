@@ -5,67 +5,82 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/internal/books"
 	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
-	"github.com/machinepolicy/machinepolicy/selection"
 )
 
-// aboveCeiling returns how many staying machines no surge can explain.
-func (f *fleet) aboveCeiling() int {
-	n := len(f.staying) - f.Replicas
-	if len(f.outdated) > 0 || slices.ContainsFunc(f.awaiting, filters.Available) {
-		n -= f.surge
+// chooseSurplus turns the count of machines above Replicas into a set.
+func (c *crew) chooseSurplus() {
+	extra := len(c.staying) - c.replicas
+	if extra <= 0 {
+		return
 	}
-	return max(0, n)
-}
+	spare := c.spare
+	var chosen []*machine.Snapshot
+	// choose adds n of the candidates. If there are not enough that may go, the others are due too, and held.
+	choose := func(n int, groups ...[]*machine.Snapshot) (picked, held agenda) {
+		for _, candidates := range groups {
+			victims := spare.take(c.policy, c.choosing(filters.Select(candidates, filters.Not(c.plan.Protected)), chosen...), n-len(picked))
+			picked, chosen = append(picked, agendaOf(health.KindScaleDown, victims)...), append(chosen, victims...)
+		}
+		if len(picked) < n {
+			held = agendaOf(health.KindScaleDown, without(slices.Concat(groups...), chosen))
+			held.pass(func(d *due) hold { return gravest(c.protection(d), spare.guard(d.machine)) })
+		}
+		return picked, held
+	}
 
-// surplusVictims returns the machines of rules 1 and 3 of [Workers.Next], in that order.
-func (f *fleet) surplusVictims() []*machine.Snapshot {
-	n, spare := len(f.staying)-f.Replicas, f.spare
-	if n <= 0 {
-		return nil
-	}
-	named := filters.Select(f.staying, func(m *machine.Snapshot) bool { return m.DeleteRequested && !f.isProtected(m) })
-	if spare.unguarded = f.aboveCeiling(); slices.ContainsFunc(named, filters.Unobservable) {
+	named, n := filters.Select(c.staying, filters.DeleteRequested), extra
+	if spare.unguarded = c.aboveCeiling(); slices.ContainsFunc(named, filters.And(filters.Unobservable, filters.Not(c.plan.Protected))) {
 		n = spare.unguarded // the floor cannot be judged
 	}
-	victims := spare.take(f.Policy, f.pool(named), n)
-
+	c.surplus, c.passedOver = choose(n, named)
 	spare.unguarded = 0
-	takeMore := func(candidates []*machine.Snapshot, n int) {
-		pool := selection.Pool{Owned: without(f.Owned, victims), Candidates: candidates, Domains: f.Domains}
-		victims = append(victims, spare.take(f.Policy, pool, n)...)
+	for _, d := range c.surplus[min(len(c.surplus), max(0, c.scaleDown())):] {
+		if d.machine.Outdated {
+			d.kind = health.KindRollout // it is replaced, and only goes ahead of its turn
+		}
 	}
-	counted := without(f.counted(), victims)
-	takeMore(filters.Select(counted, filters.Not(f.Protected)), len(counted)-f.Replicas)
-	// Rule 5 would take these, but it must not shrink the pool at the pace of a rollout.
-	if f.isPaced() {
-		takeMore(filters.Select(without(f.outdated, victims), f.mayTouch), f.excess()-len(victims))
+
+	// A replacement is never surplus. The machine that awaits repair is, once it can be spared.
+	marked, others := split(without(c.upToDate, chosen), state.AwaitsRepair)
+	if filters.Count(others, c.countsTowardFloor) < c.replicas {
+		marked = filters.Select(marked, filters.Not(filters.Or(filters.Available, filters.Unobservable)))
 	}
-	return victims
+	picked, held := choose(min(len(marked), len(marked)+len(others)-c.replicas), marked)
+	c.surplus = slices.Concat(c.surplus, picked, held)
+	picked, held = choose(len(others)-c.replicas, c.frozenLast(others)...)
+	c.surplus = slices.Concat(c.surplus, picked, held)
+
+	if n := c.scaleDown() - len(chosen); n > 0 {
+		c.outdatedSurplus, _ = choose(n, c.frozenLast(filters.Select(without(c.outdated, chosen), filters.Not(filters.Unobservable)))...)
+	}
+	if len(chosen) >= extra {
+		c.passedOver = nil
+	}
 }
 
-// counted returns the up-to-date machines among which a surplus is looked for. Those that
-// await repair but may still work are left out until the others reach Replicas. Otherwise
-// their replacements would be deleted as surplus, again and again.
-func (f *fleet) counted() []*machine.Snapshot {
-	if len(f.awaiting) == 0 {
-		return f.upToDate
-	}
-	others := filters.Select(f.upToDate, func(m *machine.Snapshot) bool { return !state.AwaitsRepair(m) || !m.Available() && !m.Unobservable })
-	if filters.Count(others, f.counts) < f.Replicas {
-		return others
-	}
-	return f.upToDate
+// frozenLast puts last the working machines that a budget lets none of go. A budget that is merely full
+// is waited for, or the spread would end uneven.
+func (c *crew) frozenLast(machines []*machine.Snapshot) [][]*machine.Snapshot {
+	frozen, others := split(machines, func(m *machine.Snapshot) bool {
+		r := c.books.Refusal(books.Claim{Machine: m, Kind: health.KindScaleDown})
+		return r != nil && r.Most == 0 && state.InService(m)
+	})
+	return [][]*machine.Snapshot{others, frozen}
 }
 
-// excess returns how many staying machines are neither replicas nor replacements.
-func (f *fleet) excess() int { return len(f.staying) - f.Replicas - min(f.surge, len(f.upToDate)) }
+// scaleDown returns how many staying machines are neither replicas nor replacements.
+func (c *crew) scaleDown() int {
+	return c.excess(len(c.staying), len(c.upToDate)+filters.Count(c.outdated, filters.Updating), c.surge)
+}
 
-// kindOfSurplus tells a scale-down from a named machine that goes as a part of the rollout.
-func (f *fleet) kindOfSurplus(m *machine.Snapshot) health.Kind {
-	if f.shrinks(m) {
-		return health.KindScaleDown
+// aboveCeiling returns how many staying machines no surge can explain.
+func (c *crew) aboveCeiling() int {
+	n := len(c.staying) - c.replicas
+	if len(c.outdated) > 0 || slices.ContainsFunc(c.repairs.machines(), filters.Available) {
+		n -= c.surge
 	}
-	return health.KindRollout
+	return max(0, n)
 }

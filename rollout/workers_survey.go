@@ -3,90 +3,93 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/failuredomain"
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
-	"github.com/machinepolicy/machinepolicy/internal/clock"
+	"github.com/machinepolicy/machinepolicy/internal/books"
 	"github.com/machinepolicy/machinepolicy/internal/roster"
 	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/selection"
 )
 
-// A fleet is a pool of workers, with defaults filled in, and the terms that its rules use.
-type fleet struct {
-	Workers
-	now    time.Time
+// A crew is a pool of workers, with defaults filled in, and the terms that its rules use.
+type crew struct {
+	pool
+	plan   Workers
 	byName map[string]*machine.Snapshot
+	peers  []*machine.Snapshot // without the pool's own machines
 
-	deleting, staying  []*machine.Snapshot
+	staying            []*machine.Snapshot
 	outdated, upToDate []*machine.Snapshot // of those staying
-	awaiting           []*machine.Snapshot // likewise
 
-	surge, floor int
-	room         room
-	vacancy      vacancy
-	spare        allowance // before any deletion
+	surge, unavailable int
+	vacancy            vacancy
+	spare              allowance // before any deletion
 
-	// What may go, floor permitting. The rules delete from no other list.
-	surplus, repairs, rollouts []*machine.Snapshot
+	repairs, rollouts agenda
+	surplus           agenda // of rules 1 and 3
+	outdatedSurplus   agenda // goes by rule 3 if something slows the rollout, and by rule 5 otherwise
+	passedOver        agenda // asked to be deleted, but no part of the surplus
 
-	shrinks         filters.Func // matches the surplus machines that get no replacement
-	inOtherDomains  []*machine.Snapshot
-	deferred        []health.Deferral // of the pool's own machines
-	budgetsChangeAt time.Time
+	// The gates leave these.
+	isSlowed bool                // by more than the floor and the ceiling
+	replaced []*machine.Snapshot // the machines that earn a surge
 }
 
 func defaultWorkerPolicy() selection.Policy { return selection.Workers(selection.Oldest) }
 
-func (w Workers) survey(now time.Time) (*fleet, error) {
-	byName, err := roster.At(w.Owned, now)
-	surge, unavailable, limitsErr := w.limits()
-	room, roomErr := newRoom(failuredomain.Layout{Domains: w.Domains, Seed: w.Seed, Capacity: w.Capacity, Avoid: w.Avoid}, w.Setbacks, w.CannotCreate, now)
-	if err := cmp.Or(validateReplicas(w.Replicas), err, limitsErr, roomErr,
-		clock.NotNegative("JoinTimeout", w.JoinTimeout), clock.NotNegative("MinReady", w.MinReady), clock.NotNegative("DeletionTimeout", w.DeletionTimeout)); err != nil {
+func (w Workers) survey(now time.Time) (*crew, error) {
+	c := &crew{plan: w, pool: pool{
+		now: now, owned: roster.Present(w.Owned), replicas: w.Replicas, policy: w.Policy, paused: w.Paused, ownerDeleting: w.Deleting,
+		minReady: w.MinReady, joinTimeout: w.JoinTimeout, deletionTimeout: w.DeletionTimeout,
+		room: room{failuredomain.Layout{Domains: w.Domains, Seed: w.Seed, Capacity: w.Capacity, Avoid: w.Avoid}, w.Setbacks, w.CannotCreate},
+	}}
+	var err error
+	c.byName, err = roster.At(w.Owned, now)
+	if err := cmp.Or(c.prepare(defaultWorkerPolicy()), err, c.readLimits()); err != nil {
 		return nil, err
 	}
-	w.JoinTimeout = cmp.Or(w.JoinTimeout, health.DefaultJoinTimeout)
-	if w.Policy.IsZero() {
-		w.Policy = defaultWorkerPolicy()
-	}
-	f := &fleet{Workers: w, now: now, byName: byName, surge: surge, floor: w.Replicas - unavailable, room: room}
-	f.deleting, f.staying = split(w.Owned, filters.Deleting)
-	f.outdated, f.upToDate = split(f.staying, filters.Outdated)
-	f.awaiting = filters.Select(f.staying, state.AwaitsRepair)
-	f.vacancy = room.vacancy(f.staying)
-	f.spare = f.allowance()
-
-	f.surplus = f.surplusVictims()
-	f.shrinks = among(f.surplus[:min(len(f.surplus), max(0, f.excess()))], filters.Select(f.surplus, filters.Not(filters.Outdated)))
-	if len(f.surplus) > 1 {
-		f.surplus = f.Policy.Victims(f.pool(f.surplus), len(f.surplus)) // it was picked in parts
-	}
-	f.repairs, f.rollouts = filters.Select(f.awaiting, f.mayTouch), filters.Select(f.outdated, f.mayTouch)
-	return f, f.ration()
+	// A namesake created at another time is another machine, and stays to be reported.
+	c.peers = filters.Select(w.Peers, func(m *machine.Snapshot) bool {
+		return c.byName[m.Name] == nil || !c.byName[m.Name].Created.Equal(m.Created)
+	})
+	c.staying = c.where(filters.Not(filters.Deleting))
+	c.outdated, c.upToDate = split(c.staying, filters.Outdated)
+	c.vacancy = c.room.vacancy(c.staying)
+	c.spare = c.allowance(c.unavailable)
+	c.books, err = books.Open(health.Ledger{Machines: slices.Concat(c.owned, c.peers), Budgets: w.Budgets, Breakers: w.Breakers, JoinTimeout: c.joinTimeout}, now)
+	return c, err
 }
 
-func (w Workers) limits() (surge, unavailable int, err error) {
-	if surge, err = w.MaxSurge.Of(w.Replicas, health.RoundUp); err != nil {
-		return 0, 0, fmt.Errorf("MaxSurge: %w", err)
+func (c *crew) readLimits() (err error) {
+	if c.surge, err = c.plan.MaxSurge.Of(c.replicas, health.RoundUp); err != nil {
+		return fmt.Errorf("MaxSurge: %w", err)
 	}
-	if unavailable, err = w.MaxUnavailable.Of(w.Replicas, health.RoundDown); err != nil {
-		return 0, 0, fmt.Errorf("MaxUnavailable: %w", err)
+	if c.unavailable, err = c.plan.MaxUnavailable.Of(c.replicas, health.RoundDown); err != nil {
+		return fmt.Errorf("MaxUnavailable: %w", err)
 	}
-	if surge == 0 && unavailable == 0 {
-		unavailable = 1
+	if c.surge == 0 && c.unavailable == 0 {
+		c.unavailable = 1
 	}
-	return surge, unavailable, nil
+	return nil
 }
 
-func (w *Workers) isProtected(m *machine.Snapshot) bool { return w.Protected != nil && w.Protected(m) }
-
-// mayTouch reports whether m may be repaired or replaced at all.
-func (f *fleet) mayTouch(m *machine.Snapshot) bool { return !m.Unobservable && !f.isProtected(m) }
-
-func (f *fleet) pool(candidates []*machine.Snapshot) selection.Pool {
-	return selection.Pool{Owned: f.Owned, Candidates: candidates, Domains: f.Domains}
+func (c *crew) writeAgenda() {
+	c.repairs = agendaOf(health.KindRepair, filters.Select(c.staying, state.AwaitsRepair))
+	c.rollouts = agendaOf(health.KindRollout, c.outdated)
+	c.chooseSurplus()
 }
+
+func (c *crew) agenda() agenda {
+	return slices.Concat(c.repairs, c.surplus, c.outdatedSurplus, c.rollouts)
+}
+
+func (c *crew) countsTowardFloor(m *machine.Snapshot) bool {
+	return state.InService(m) && !c.isUnproven(m)
+}
+
+func (c *crew) isWarming(m *machine.Snapshot) bool { return c.isUnproven(m) && state.InService(m) }

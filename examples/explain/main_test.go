@@ -109,7 +109,7 @@ func Example_json() {
 func TestAYoungBrokenMachineIsWaitedFor(t *testing.T) {
 	d := answer(t, "", "testdata/stuck-rollout.yaml").Decisions[0]
 	assert.Equal(t, "wait", d.Action)
-	assert.Equal(t, "2026-12-25 17:30:52 +0000 UTC", d.RecheckAt.String())
+	assert.Equal(t, "2026-12-25 17:30:58 +0000 UTC", d.RecheckAt.String())
 }
 
 func TestWorkersShrinkAndGrow(t *testing.T) {

@@ -1,0 +1,30 @@
+package rollout
+
+import "github.com/machinepolicy/machinepolicy/internal/ledger"
+
+// refusedBy returns the hold of a budget or a breaker, or the zero hold for nil.
+func refusedBy(r *ledger.Refusal) hold {
+	switch {
+	case r == nil:
+		return hold{}
+	case r.Tripped:
+		return hold{reason: ReasonBreakerTripped, words: r}
+	case r.Until.IsZero():
+		return hold{reason: ReasonBudgetFull, words: r}
+	}
+	return hold{reason: ReasonWindow, until: r.Until, words: r}
+}
+
+// refused returns the entries that a budget or a breaker has refused.
+func (a agenda) refused() agenda {
+	return a.where(func(d *due) bool { _, ok := d.words.(*ledger.Refusal); return ok })
+}
+
+// deferral returns the standstill of a pool that budgets stop. Repairs alone do not block it.
+func (a agenda) deferral(onlyRepairsAreLeft bool) hold {
+	h := a.refused().merged()
+	if onlyRepairsAreLeft && h.reason != "" && h.reason != ReasonWindow {
+		h.reason = ReasonRepairDeferred
+	}
+	return h
+}

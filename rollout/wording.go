@@ -1,0 +1,75 @@
+package rollout
+
+// A wording is all that is said for a reason. In its texts, {names} stands for the step's machines,
+// {machines} for the same with what is notable about each, and {until} for the end of the hold.
+type wording struct {
+	action Action
+	step   string // unless the hold has a sentence of its own
+	stays  string // why a machine stays
+	remedy string
+}
+
+const checkStatuses = "Check that the statuses are current. If they are, bring "
+
+var wordings = map[Reason]wording{
+	ReasonFirstMachine: {Create, "Create the first machine{in}: {sizes}.", "", ""},
+	ReasonScaleUp:      {Create, "Create {count}{in}: {sizes}.", "", ""},
+	ReasonReplacement:  {Create, "Create {count}{in} toward replacing {names}.", "", ""},
+
+	ReasonRepair:    {Delete, "Delete {machines} as a repair.", "", ""},
+	ReasonOutdated:  {Delete, "Delete {machines} to advance the rollout.", "", ""},
+	ReasonScaleDown: {Delete, "Delete {machines}: {sizes}.", "", ""},
+
+	ReasonDeleting: {Wait, "Waiting for the deletion of {names} to finish.", "another machine is being deleted", ""},
+	ReasonUpdating: {Wait, "Waiting for the in-place update of {names} to finish.", "a machine is being updated in place",
+		"If the update of {names} hangs, check the updater, or delete the machine by hand."},
+	ReasonRepairing: {Wait, "Waiting for the in-place repair of {names} to finish.", "a machine is being repaired in place",
+		"If the repair of {names} hangs, cancel it, so that the machine can be replaced."},
+	ReasonJoining: {Wait, "Waiting for {machines} to become {cause}, until {until}.", "a machine is still joining",
+		"If {names} cannot recover, correct the spec or have a health check ask for a repair."},
+	ReasonGrace:       {Wait, "Waiting for {machines} to recover, until {until}.", "its failure is so recent that it may pass", ""},
+	ReasonRetryPeriod: {Wait, "Waiting for the retry period to end at {until} before repairing {machines}.", "the last repair is too recent", ""},
+	ReasonWarmingUp:   {Wait, "Waiting for {machines} to have worked for long enough, until {until}.", "a new machine has not worked for long enough", ""},
+	ReasonWindow:      {Wait, "", "a scale-down comes first, and a budget's window defers that", ""},
+
+	ReasonBrokenMachine: {Blocked, "Blocked by {machines}, which nothing is repairing.", "another machine is broken",
+		"Fix {names}, have a health check ask for a repair, or correct the spec if that is the cause."},
+	ReasonUnobservable: {Blocked, "Blocked because the controller cannot see {cause}{names}: its connection may be down.", "the controller cannot see every machine",
+		"Check the controller's connection to the cluster."},
+	ReasonRetryLimit: {Blocked, "Blocked by {machines}: the repair retries are used up.", "the repair retries are used up",
+		"Correct the spec, so that {names} becomes outdated, raise the retry limit, or wait out the minimum healthy period."},
+	ReasonNothingServing: {Blocked, "Blocked because no machine is serving: {machines}.", "", checkStatuses + "an API server and its etcd member back by hand."},
+	ReasonQuorumLost:     {Blocked, "", "", checkStatuses + "a majority of etcd members back by hand."},
+	ReasonQuorumUnprovable: {Blocked, "", "",
+		"Supply etcd's member list, or check it yourself and delete the machines that never joined."},
+	ReasonEtcdMembership: {Blocked, "Blocked by {machines}, which etcd does not list as a voter.", "another machine has no vote in etcd",
+		"Check that members are named after nodes, promote or remove learners, and remove etcd members that have no machine."},
+	ReasonEtcdAlarm: {Blocked, "Blocked because etcd has raised the alarm {cause}.", "etcd has raised an alarm",
+		"Fix the cause, then run etcdctl alarm disarm. Deleting a machine does not clear an alarm."},
+	ReasonNoMemberList: {Blocked, "Blocked because etcd's member list is required, and is empty.", "etcd's member list is missing",
+		"Check the controller's connection to etcd."},
+	ReasonLastMachine: {Blocked, "Blocked because {machines} is the last machine.", "", "Raise replicas, or tear the control plane down."},
+	ReasonUnownedMachine: {Blocked, "Blocked by {machines}, which the control plane does not own.", "the control plane has a machine that it does not own",
+		"Adopt or delete {names}."},
+	ReasonProtected: {Blocked, "Blocked by the protection on {machines}.", "it is protected", "Lift the protection from {names}, or delete by hand."},
+	ReasonBudgetFull: {Blocked, "", "a scale-down comes first, and a budget defers that",
+		"Raise the budget, let the other disruptions under it finish, or fix {names}."},
+	ReasonBreakerTripped: {Blocked, "", "another deletion comes first, and a breaker defers that",
+		"Find out why so many machines are down, and fix them or raise the breaker's limit."},
+	ReasonNoRoom: {Blocked, "Blocked because no failure domain has room for another machine.", "there would be no room for its replacement",
+		"Add capacity to a failure domain, or let the plan delete a machine before it creates one."},
+	ReasonCannotCreate: {Blocked, "Blocked because no machine can be created: {cause}.", "its replacement cannot be created now",
+		"Remove that cause, or wait until it passes."},
+	ReasonDeletionStuck: {Blocked, "Blocked because the deletion of {names} is taking too long.", "the deletion of another machine is stuck",
+		"Find what delays the deletion of {names}, such as a pod disruption budget, a hook or a finalizer."},
+
+	ReasonSettled:       {None, "Nothing to do: {sizes}.", "", ""},
+	ReasonDegraded:      {None, "Nothing to do, but all is not well with {machines}.", "", ""},
+	ReasonPaused:        {None, "Nothing is done while paused.", "its owner is paused", ""},
+	ReasonOwnerDeleting: {None, "Nothing is done while the owner is being deleted.", "its owner is being deleted", ""},
+
+	ReasonNotDue:      {stays: "nothing calls for its deletion"},
+	ReasonNotFirst:    {stays: "another step comes first"},
+	ReasonNeeded:      {stays: "the pool cannot spare it until a replacement works"},
+	ReasonOtherDomain: {stays: "the rollout is busy with another failure domain"},
+}
