@@ -46,7 +46,11 @@ type vitals struct {
 var healthy = vitals{joined: true, apiServer: machine.Healthy, etcd: machine.Healthy, components: machine.Healthy, node: machine.Healthy}
 
 func vitalsOf(m *machine.Snapshot) vitals {
-	return vitals{m.Joined, m.APIServer, m.Etcd, m.Components, m.Node, m.Readiness, m.HealthCheck}
+	v := vitals{m.Joined, m.APIServer, m.Etcd, m.Components, m.Node, m.Readiness, m.HealthCheck}
+	if m.NodeDeleted {
+		v.node = machine.Unhealthy
+	}
+	return v
 }
 
 // stopped returns the vitals of the same machine with its host off. Nothing reports, so nothing is known.

@@ -79,11 +79,16 @@ func (r *run) hasWeight(h *host) bool {
 }
 
 // countsAgainst reports whether h makes up for the loss of the victim. A new machine
-// makes up for an outdated one only once it has worked for MinReady.
+// makes up for an outdated one only once it has worked for MinReady, unless that one has not either.
 func (r *run) countsAgainst(victim, h *host) bool {
 	warming := r.minReady > 0 && !h.object.Outdated && r.works(h.seen.vitals) && r.now.Before(h.seen.since.Add(r.minReady))
-	return r.hasWeight(h) && (!warming || !victim.object.Outdated)
+	return r.hasWeight(h) && (!warming || !r.needsProof(victim))
 }
+
+func (r *run) needsProof(victim *host) bool { return victim.object.Outdated && !r.isUnproven(victim) }
+
+// isUnproven reports whether h began to work less than MinReady ago.
+func (r *run) isUnproven(h *host) bool { return r.now.Before(h.readyAt.Add(r.minReady)) }
 
 func (d disruption) judgeSafety() error {
 	if d.controlPlane {
@@ -94,6 +99,11 @@ func (d disruption) judgeSafety() error {
 
 // isOutdated also believes the step function, which may have marked its own copy outdated, to rebalance.
 func (d disruption) isOutdated(v *host) bool { return v.object.Outdated || d.calledOutdated[v] }
+
+// isInRollout also takes a machine that was asked to be deleted for a part of a rollout that is under way.
+func (d disruption) isInRollout(v *host) bool {
+	return d.isOutdated(v) || v.object.DeleteRequested && slices.ContainsFunc(d.hosts, d.isOutdated)
+}
 
 // isSound reports whether nothing is wrong with v, and nobody has asked for it to go.
 func (d disruption) isSound(v *host) bool {

@@ -19,7 +19,7 @@ func (d disruption) kindsOf(v *host) (kinds []health.Kind) {
 	if v.isMarked() || v.failsCheck {
 		kinds = append(kinds, health.KindRepair)
 	}
-	if d.isOutdated(v) || v.object.DeleteRequested && upToDate < len(staying) {
+	if d.isInRollout(v) {
 		kinds = append(kinds, health.KindRollout)
 	}
 	// An outdated machine that makes way for the surge does not shrink the pool.

@@ -60,7 +60,7 @@ func (d disruption) judgeReplicas() error {
 			continue
 		case givenUp:
 			needed, law = needed-1, LawFloor
-		case d.isOutdated(v):
+		case d.isInRollout(v):
 			needed -= unavailable
 		}
 		if left := count(d.left, func(h *host) bool { return d.countsAgainst(v, h) }); left < needed {

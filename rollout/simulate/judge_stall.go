@@ -83,11 +83,16 @@ func (d disruption) mayRepair(v *host) bool {
 	return count(d.left, d.isServing) > 0 && all(d.left, func(h *host) bool { return h.actual.joined }) && (!d.stacked || d.etcd().hasQuorum())
 }
 
+func (r *run) isNamed(h *host) bool { return h.object.DeleteRequested && !r.isProtected(h) }
+
 // mayReplace reports whether every machine works, and v may go or may get its replacement first.
 func (d disruption) mayReplace(v *host) bool {
 	isDue := v.object.Outdated || v.isMarked()
 	if !all(d.hosts, d.isWell) || !isDue && !all(d.left, d.isSound) || !isDue && d.surplus() <= 0 {
 		return false
+	}
+	if d.surplus() > 0 && !v.object.DeleteRequested && slices.ContainsFunc(d.left, d.isNamed) {
+		return false // someone has said which machine is the surplus
 	}
 	if surge, _ := d.limits(d.stored.replicas); isDue && d.surplus() <= 0 && surge > 0 && d.mayCreate() {
 		return true

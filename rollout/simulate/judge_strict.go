@@ -28,15 +28,14 @@ func (r *run) looksNew(h *host) bool {
 }
 
 func (d disruption) judgeWarmUp() error {
-	isUnproven := func(h *host) bool { return d.looksNew(h) && d.now.Before(h.readyAt.Add(d.minReady)) }
-	proven := count(d.left, func(h *host) bool { return d.hasWeight(h) && !isUnproven(h) })
+	proven := count(d.left, func(h *host) bool { return d.hasWeight(h) && (!d.looksNew(h) || !d.isUnproven(h)) })
 	_, unavailable := d.limits(d.stored.replicas)
 	for _, v := range d.victims {
 		needed := d.stored.replicas - unavailable
 		if d.controlPlane && v.isMarked() {
 			needed = d.stored.replicas - 1
 		}
-		hasProved := d.isWell(v) && !v.isRestarting() && !d.looksNew(v) && !d.now.Before(v.readyAt.Add(d.minReady))
+		hasProved := d.isWell(v) && !v.isRestarting() && !d.looksNew(v) && !d.isUnproven(v)
 		if hasProved && proven < needed && (!v.object.DeleteRequested || d.surplus() <= 0) {
 			return d.broke(LawWarmUp, "%s has proved itself, and leaves %d that have, where %d must stay", v, proven, needed)
 		}

@@ -5,26 +5,23 @@ func (d disruption) judgeFloor() error {
 	floor, hadSurplus := d.stored.replicas-unavailable, d.surplus() > 0
 	upToDateLeft := count(d.left, func(h *host) bool { return !h.object.Outdated })
 
-	// The counts depend only on whether the victim is outdated, so each is made once.
-	var floorKept, spareKept [2]bool
+	// The counts depend only on whether the victim needs proof, so each is made once.
+	floorKept, spareKept := map[bool]bool{}, map[bool]bool{}
 	for _, v := range d.victims {
-		age := 0
-		if v.object.Outdated {
-			age = 1
-		}
+		needsProof := d.needsProof(v)
 		switch inService := d.isWell(v) && !v.isRestarting(); {
 		case v.object.DeleteRequested && hadSurplus:
-		case inService && !floorKept[age]:
+		case inService && !floorKept[needsProof]:
 			if working := count(d.left, func(h *host) bool { return d.countsAgainst(v, h) && !h.isRestarting() }); working < floor {
 				return d.broke(LawFloor, "deleting %s leaves %d working, and the floor is %d", v, working, floor)
 			}
-			floorKept[age] = true
+			floorKept[needsProof] = true
 		case inService, v.isMarked(), v.doomed, !v.object.Outdated && upToDateLeft >= d.stored.replicas:
-		case !spareKept[age]:
+		case !spareKept[needsProof]:
 			if mayWork := count(d.left, func(h *host) bool { return h.object.Outdated || d.countsAgainst(v, h) }); mayWork < floor {
 				return d.broke(LawDoubt, "%s only seems lost, and deleting it leaves %d that may work, where the floor is %d", v, mayWork, floor)
 			}
-			spareKept[age] = true
+			spareKept[needsProof] = true
 		}
 	}
 	return nil

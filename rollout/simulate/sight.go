@@ -80,6 +80,7 @@ func (r *run) reportOn(h *host, sight sight, lagging bool) report {
 func (r *run) snapshotOf(h *host) *machine.Snapshot {
 	m, seen := h.object, h.seen
 	m.Joined, m.Node, m.HealthCheck, m.Since = seen.joined, seen.node, seen.check, seen.since
+	m.NodeDeleted = m.NodeDeleted && seen.node.Failing() // a machine that has been mended has a node again
 	m.Unobservable = m.Unobservable || seen.sight == blinded
 	if r.controlPlane {
 		m.APIServer, m.Components = seen.apiServer, seen.components
@@ -196,7 +197,10 @@ func (r *run) runCheck() error {
 	}
 	r.observe() // a mark that was just cleared keeps no slot
 	for i, v := range judged.Verdicts {
-		judged.Verdicts[i].Machine = r.byName[v.Machine.Name].shown
+		h := r.byName[v.Machine.Name]
+		m := *h.shown
+		m.RepairExempt = m.RepairExempt || r.isProtected(h) // as Workers.Protected asks
+		judged.Verdicts[i].Machine = &m
 	}
 	admission, err := health.Repairs{Budgets: r.budgets(), Breakers: r.Breakers, Peers: r.peers, Domains: r.domains, Now: r.now}.Admit(judged.Verdicts)
 	for _, m := range admission.Started {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/roster"
@@ -41,6 +42,7 @@ func (w World) start(t terms, first view) (*run, error) {
 
 func (r *run) hostOf(m *machine.Snapshot) *host {
 	h := &host{object: *m, normal: vitalsOf(m)}
+	h.object.Deleting = filters.Deleting(m)
 	if r.works(h.normal) {
 		h.readyAt = clock.Latest(m.Created, m.Since)
 	}
@@ -53,7 +55,7 @@ func (r *run) hostOf(m *machine.Snapshot) *host {
 	if h.isRestarting() {
 		h.restartEnds = r.now.Add(r.BootTime)
 	}
-	if m.Deleting && (m.DeletingSince.IsZero() || r.now.Before(m.DeletingSince.Add(r.deletionTimeout))) {
+	if !h.isStaying() && (m.DeletingSince.IsZero() || r.now.Before(m.DeletingSince.Add(r.deletionTimeout))) {
 		h.drainEnds = r.now.Add(r.DrainTime)
 	}
 	return h

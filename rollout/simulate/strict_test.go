@@ -85,6 +85,8 @@ func TestOnlyAStrictJudgeSeesOptionsGoWrongTogether(t *testing.T) {
 		assert.EqualError(t, err, "simulate: "+c.want, c.why)
 		_, err = c.trial(under(), c.script)
 		assert.NoError(t, err, c.why)
+		trace, err := c.trial(strictly(under()), "")
+		assert.NoError(t, err, "our own rules: %s\n%v", c.why, trace)
 	}
 }
 
@@ -122,6 +124,8 @@ func TestStrictJudge(t *testing.T) {
 
 		{"an old machine that blipped still counts", warm("m1 outdated; m2 outdated since=1m"), "delete m1", ""},
 		{"an unproven one may go", warm("m1 outdated; m2 outdated age=6m since=1m"), "delete m2", ""},
+		{"also for another that is unproven", warm("m1 outdated age=9m since=4m; m2 age=6m since=1m"), "delete m1", ""},
+		{"a named machine is a part of the rollout", on(with(plane(3, "m1 delete-requested; m2 outdated; m3"), func(c *controlPlane) { c.DeleteFirst = true })), "delete m1", ""},
 
 		{"an even spread that stays even", on(pool(3, 1, 0, three+" outdated")), "create c", ""},
 		{"and one that does not", on(pool(4, 0, 0, three+"; m4 in=a; m5 in=b")), "delete m3", simulate.LawSpread},

@@ -90,6 +90,13 @@ func TestWhatTheControllerSees(t *testing.T) {
 	assert.Equal(t, "[] 3 members", seenAt(t, fault{Kind: simulate.Lag, For: time.Hour}, fault{Kind: simulate.HostDown, Machine: "m1"}))
 }
 
+func TestWorldReadsFieldsThatSayTheSameTwice(t *testing.T) {
+	plan := pool(2, 0, 1, "m1 in=a; m2 in=b node-deleted")
+	plan.Owned[0].DeletingSince = now
+	assert.Equal(t, "+a@2 Degraded", story(t, under(), plan))
+	assert.Equal(t, "Settled", story(t, under(), pool(1, 0, 1, "m1 node-deleted repairing")))
+}
+
 func TestEtcdKeepsANewMachineWaiting(t *testing.T) {
 	world := under(fault{Kind: simulate.StrayLearner, For: 15 * time.Minute})
 	assert.Equal(t, "+a@0 -m1@15 Settled", story(t, world, plane(3, "m1 in=a outdated; m2 in=b; m3 in=c")))
