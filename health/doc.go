@@ -20,6 +20,11 @@
 //
 // # Quorum
 //
-// [ControlPlane.Quorum] answers [Quorum.MayRemove], [Quorum.MayAdd] and
-// [Quorum.Successor]. It needs no plan, so an admission webhook can use it.
+// [ControlPlane.Quorum] needs no plan, so an admission webhook can use it too. It answers:
+//
+//   - [Quorum.MayAdd]: may a machine join?
+//   - [Quorum.MayRemove]: may this machine go?
+//   - [Quorum.MayLeave]: its drain is over, so may its member be removed now?
+//   - [Quorum.MayRestart]: may this machine stop for a while?
+//   - [Quorum.Successor]: who leads etcd next?
 package health

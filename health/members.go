@@ -3,6 +3,7 @@ package health
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
@@ -57,7 +58,8 @@ type Member struct {
 // a machine has joined and has none.
 func (c ControlPlane) Quorum(now time.Time) (Quorum, error) {
 	byName, err := roster.At(c.Owned, now)
-	q := Quorum{machines: byName, topology: c.Topology, now: now, joinTimeout: cmp.Or(c.JoinTimeout, DefaultJoinTimeout)}
+	c.Owned, c.Members = slices.Clone(c.Owned), slices.Clone(c.Members) // the caller may reuse its lists
+	q := Quorum{source: c, machines: byName, topology: c.Topology, now: now, joinTimeout: cmp.Or(c.JoinTimeout, DefaultJoinTimeout)}
 	err = cmp.Or(err, clock.NotNegative("JoinTimeout", c.JoinTimeout))
 	if c.Topology > machine.ExternalEtcd {
 		err = fmt.Errorf("Topology %d is not known", c.Topology)

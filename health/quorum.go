@@ -1,16 +1,14 @@
 package health
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
-	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// A Quorum answers whether a control plane can lose or gain a machine now.
+// A Quorum answers whether a control plane can lose, restart or gain a machine now.
 // Get one from [ControlPlane.Quorum]; the zero Quorum refuses everything.
 //
 // A voter is an etcd member that votes. It is live if its machine's Etcd status is
@@ -19,6 +17,7 @@ import (
 // A machine that is deleting or unobservable is neither live, serving nor sound.
 // One that is updating or under repair is restarting: it may stop at any moment.
 type Quorum struct {
+	source      ControlPlane
 	machines    map[string]*machine.Snapshot
 	topology    machine.Topology
 	now         time.Time
@@ -71,9 +70,44 @@ func majority(voters int) int { return voters/2 + 1 }
 //     is taken to be that voter, if it has no node or reports a healthy member.
 //
 // So always remove a machine's etcd member, even if the machine never got a node.
-func (q Quorum) MayRemove(name string) Ruling {
+func (q Quorum) MayRemove(name string) Ruling { return q.mayLose(name, "removed", q.removal) }
+
+// MayLeave says whether the member of the named machine may be removed from etcd, now
+// that the machine is deleting and its drain is over.
+//
+// Say MayRemove allowed a of a, b and c. During the drain, c dies. Removing a would
+// now leave 1 live of 2, so MayLeave refuses. Ask again later.
+//
+// It is [Quorum.MayRemove], as if that machine were not deleting. Other deleting machines count as down.
+func (q Quorum) MayLeave(name string) Ruling {
+	if m := q.machines[name]; m != nil {
+		c, staying := q.source, *m
+		staying.Deleting, staying.DeletingSince = false, time.Time{}
+		c.Owned = append(filters.Select(c.Owned, func(o *machine.Snapshot) bool { return o != m }), &staying)
+		q, _ = c.Quorum(q.now) // the same input has passed before
+	}
+	return q.MayRemove(name)
+}
+
+// MayRestart says whether the named machine may stop for a while, as for a reboot or an update.
+//
+// Say etcd has voters a, b, c and d, and d is down. Removing a leaves 2 live of 3, so a may go. But
+// a machine that restarts keeps its vote. That leaves 2 live of 4, so a may not restart.
+//
+// A machine may restart if all of these are true:
+//
+//   - Another machine is serving.
+//   - It is not the last sound machine.
+//   - The other live voters are a majority of all voters, itself included.
+//
+// The last rule does not apply to a machine without a vote, nor with external etcd.
+// Others that are restarting count as down. So etcd keeps its quorum even if none comes back.
+func (q Quorum) MayRestart(name string) Ruling { return q.mayLose(name, "restarted", q.restart) }
+
+// mayLose has the rules that removals and restarts share. count judges the votes.
+func (q Quorum) mayLose(name, verb string, count func(m *machine.Snapshot, live bool) (Reason, time.Time)) Ruling {
 	r := q.ruling()
-	r.subject = name
+	r.subject, r.verb = name, verb
 	switch m := q.machines[name]; {
 	case m == nil:
 		r.Reason = ReasonUnknownMachine
@@ -83,48 +117,58 @@ func (q Quorum) MayRemove(name string) Ruling {
 		r.Reason = ReasonLastServing
 	case q.isSound(m) && q.sound.needs(m):
 		r.Reason = ReasonLastSound
+	case q.isVoter(m):
+		r.Reason, r.RecheckAt = count(m, isLive(m))
+	case q.hasOrphan && q.roles[m.Name] == nonMember && (!m.Joined || m.Etcd == machine.Healthy):
+		r.Reason, r.RecheckAt = count(m, q.hasLiveOrphan)
 	default:
-		r.Reason, r.RecheckAt = q.vote(m)
+		r.Reason = ReasonNoVoteNeeded
 	}
 	r.Allowed = r.Reason == ReasonQuorumHolds || r.Reason == ReasonNoVoteNeeded
 	return r
 }
 
-func (q Quorum) vote(m *machine.Snapshot) (_ Reason, recheckAt time.Time) {
-	takesLiveVote := isLive(m)
-	switch {
-	case q.isVoter(m):
-	case q.hasOrphan && q.roles[m.Name] == nonMember && (!m.Joined || m.Etcd == machine.Healthy):
-		takesLiveVote = q.hasLiveOrphan
-	default:
-		return ReasonNoVoteNeeded, time.Time{}
+func (q Quorum) removal(m *machine.Snapshot, live bool) (_ Reason, recheckAt time.Time) {
+	left := q.liveWithout(m, live)
+	if !live && (m.Joined || q.roles != nil) {
+		left = q.live // removing a voter that is known to be dead can only help, so no restart stands in its way
 	}
-	voters, liveAfter := q.live+len(q.down), q.live
-	if takesLiveVote && !slices.Contains(q.restarting, m.Name) {
-		liveAfter--
-	}
-	// Removing a voter that is known to be dead can only help, so no restart stands in its way.
-	if takesLiveVote || !m.Joined && q.roles == nil {
-		liveAfter -= len(q.restarting)
-	}
-	before, after := q.live >= majority(voters), liveAfter >= majority(voters-1)
-	if !before && after && q.roles == nil && !m.Joined {
+	keepsQuorum := left >= majority(q.voters()-1)
+	if keepsQuorum && q.live < majority(q.voters()) && q.roles == nil && !m.Joined {
 		// If it is no voter, or a live one, quorum is kept. If it is a dead one, there is none to lose.
 		if deadline := m.Created.Add(q.joinTimeout); q.now.Before(deadline) {
 			return ReasonQuorumUnprovable, deadline
 		}
-		before = true
-	}
-	switch {
-	case before && after:
 		return ReasonQuorumHolds, time.Time{}
-	case before:
-		return ReasonQuorumAtRisk, time.Time{}
-	case q.live+q.doubtful >= majority(voters):
-		return ReasonQuorumUnprovable, time.Time{}
 	}
-	return ReasonQuorumLost, time.Time{}
+	return q.outcome(keepsQuorum), time.Time{}
 }
+
+func (q Quorum) restart(m *machine.Snapshot, live bool) (Reason, time.Time) {
+	return q.outcome(q.liveWithout(m, live) >= majority(q.voters())), time.Time{}
+}
+
+// liveWithout returns how many voters are sure to stay live once m has stopped.
+func (q Quorum) liveWithout(m *machine.Snapshot, live bool) int {
+	if live && !slices.Contains(q.restarting, m.Name) {
+		return q.live - len(q.restarting) - 1
+	}
+	return q.live - len(q.restarting)
+}
+
+func (q Quorum) outcome(keepsQuorum bool) Reason {
+	switch hasQuorum := q.live >= majority(q.voters()); {
+	case hasQuorum && keepsQuorum:
+		return ReasonQuorumHolds
+	case hasQuorum:
+		return ReasonQuorumAtRisk
+	case q.live+q.doubtful >= majority(q.voters()):
+		return ReasonQuorumUnprovable
+	}
+	return ReasonQuorumLost
+}
+
+func (q Quorum) voters() int { return q.live + len(q.down) }
 
 // MayAdd says whether a machine may be added now.
 //
@@ -137,7 +181,7 @@ func (q Quorum) vote(m *machine.Snapshot) (_ Reason, recheckAt time.Time) {
 // allows one learner at a time.
 func (q Quorum) MayAdd() Ruling {
 	r := q.ruling()
-	r.adding = true
+	r.verb = added
 	switch {
 	case q.serving.all == 0:
 		r.Reason = ReasonNothingServing
@@ -153,42 +197,6 @@ func (q Quorum) MayAdd() Ruling {
 		r.Allowed, r.Reason = true, ReasonQuorumHolds
 	}
 	return r
-}
-
-// Successor returns the machine to hand etcd leadership to before the named one
-// goes. It is another voter that is serving. The preferences, in order, are for one that
-//
-//  1. is not about to go: not awaiting repair, asked to be deleted or restarting;
-//  2. is sound;
-//  3. is up to date;
-//  4. is newest;
-//  5. is first by name.
-//
-// It is nil if there is none, as with external etcd.
-func (q Quorum) Successor(victim string) *machine.Snapshot {
-	var best *machine.Snapshot
-	for name, m := range q.machines {
-		if name != victim && q.isVoter(m) && q.isServing(m) && (best == nil || q.leadsBefore(m, best)) {
-			best = m
-		}
-	}
-	return best
-}
-
-func (q Quorum) leadsBefore(a, b *machine.Snapshot) bool {
-	switch {
-	case aboutToGo(a) != aboutToGo(b):
-		return aboutToGo(b)
-	case q.isSound(a) != q.isSound(b):
-		return q.isSound(a)
-	case a.Outdated != b.Outdated:
-		return b.Outdated
-	}
-	return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.Name, b.Name)) < 0
-}
-
-func aboutToGo(m *machine.Snapshot) bool {
-	return state.AwaitsRepair(m) || m.DeleteRequested || state.Restarting(m)
 }
 
 // IsVoter reports whether the named machine runs an etcd voter, live or not.
@@ -211,5 +219,5 @@ func (q Quorum) isSound(m *machine.Snapshot) bool {
 }
 
 func (q Quorum) ruling() Ruling {
-	return Ruling{live: q.live, voters: q.live + len(q.down), down: q.down, restarting: q.restarting}
+	return Ruling{live: q.live, voters: q.voters(), down: q.down, restarting: q.restarting}
 }

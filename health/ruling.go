@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,7 +10,7 @@ import (
 	"github.com/machinepolicy/machinepolicy/internal/phrase"
 )
 
-// A Ruling is the answer of [Quorum.MayRemove] or [Quorum.MayAdd].
+// A Ruling is the answer of [Quorum.MayRemove], [Quorum.MayLeave], [Quorum.MayRestart] or [Quorum.MayAdd].
 type Ruling struct {
 	_ [0]func()
 
@@ -17,17 +18,18 @@ type Ruling struct {
 	Reason    Reason
 	RecheckAt time.Time // when time alone would lift a refusal; otherwise zero
 
-	adding                     bool
-	subject                    string
+	subject, verb              string
 	live, voters               int
 	down, restarting, learners []string
 }
 
+const added = "added"
+
 // String explains the ruling in one sentence.
 func (r Ruling) String() string {
-	who, verb, may := phrase.Name(r.subject), "removed", "may not"
-	if r.adding {
-		who, verb = "A machine", "added"
+	who, verb, may := phrase.Name(r.subject), cmp.Or(r.verb, "removed"), "may not"
+	if verb == added {
+		who = "A machine"
 	}
 	if r.Allowed {
 		may = "may"

@@ -3,10 +3,11 @@ package rollout
 import "github.com/machinepolicy/machinepolicy/internal/ledger"
 
 // refusedBy returns the hold of a budget or a breaker, or the zero hold for nil.
-func refusedBy(r *ledger.Refusal) hold {
-	switch {
-	case r == nil:
+func (p *pool) refusedBy(r *ledger.Refusal) hold {
+	if r == nil {
 		return hold{}
+	}
+	switch r.InPlace = p.isUpdate(r.Machine); {
 	case r.Tripped:
 		return hold{reason: ReasonBreakerTripped, words: r}
 	case r.Until.IsZero():

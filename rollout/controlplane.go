@@ -3,6 +3,7 @@ package rollout
 import (
 	"time"
 
+	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/selection"
@@ -57,6 +58,12 @@ type ControlPlane struct {
 	// DeletionTimeout is how long a deletion may take before the plan is blocked by it,
 	// counted from [machine.Snapshot.DeletingSince]. The default is one hour.
 	DeletionTimeout time.Duration
+
+	// InPlace matches the outdated machines that can be updated in place.
+	InPlace filters.Func
+
+	// UpdateTimeout is how long an update may take before the plan is blocked by it.
+	UpdateTimeout time.Duration
 
 	// Budgets limit repairs, rollouts and scale-downs. One machine goes at a time
 	// anyway, so they serve as freezes and maintenance windows.

@@ -21,6 +21,7 @@ func (s *survey) passGates() {
 	})
 	s.mayBeReplaced = slices.ContainsFunc(s.outdated, filters.Not(rationed))
 	s.due.pass(s.guard)
+	s.due.pass(s.keepStandby(s.next, s.isSound))
 }
 
 // ration holds what the retry limits or the budgets refuse.
@@ -31,7 +32,7 @@ func (s *survey) ration(d *due) hold {
 	case health.ReasonRetryPeriod:
 		return hold{reason: ReasonRetryPeriod, until: retry.RecheckAt}
 	}
-	return refusedBy(s.books.Refusal(books.Claim{Machine: d.machine, Kind: d.kind}))
+	return s.refusedBy(s.books.Refusal(books.Claim{Machine: d.machine, Kind: d.kind}))
 }
 
 // guard is the table of guards of [ControlPlane.Next].
@@ -39,7 +40,8 @@ func (s *survey) guard(d *due) hold {
 	m := d.machine
 	isOther := func(o *machine.Snapshot) bool { return o != m }
 	isWorse := func(o *machine.Snapshot) bool { return s.grade(o) < s.grade(m) }
-	switch ruling, need := s.quorum.MayRemove(m.Name), s.need(m); {
+	isOnlyUpdate := s.isUpdate(m) && len(s.owned) == 1 && s.replicas == 1 && s.plan.DeleteFirst // the caller consents to the outage
+	switch ruling, need := s.ruling(m), s.need(m); {
 	case s.neverServed && (d.kind == health.KindRepair || m.Outdated && len(s.owned) == 1 && len(s.young) == 0):
 		return hold{}
 	case slices.ContainsFunc(s.joining, isOther):
@@ -48,7 +50,7 @@ func (s *survey) guard(d *due) hold {
 		return holdOver(ReasonBrokenMachine, filters.Select(s.unsound, isWorse))
 	case s.serves(m) && len(s.voteless) > 0 && !s.isVoteless(m):
 		return holdOver(ReasonEtcdMembership, s.voteless) // remove the machine without a vote first
-	case !ruling.Allowed:
+	case !ruling.Allowed && !isOnlyUpdate:
 		return hold{reason: ReasonQuorum, until: ruling.RecheckAt, words: ruling}
 	case need.reason != "":
 		return need
@@ -68,6 +70,13 @@ func (s *survey) guard(d *due) hold {
 	return hold{}
 }
 
+func (s *survey) ruling(m *machine.Snapshot) health.Ruling {
+	if s.isUpdate(m) {
+		return s.quorum.MayRestart(m.Name)
+	}
+	return s.quorum.MayRemove(m.Name)
+}
+
 // isSpare reports whether the control plane is whole without m. Were none of the others
 // sound, a blip on the only machine that really works would be enough to lose it.
 func (s *survey) isSpare(m *machine.Snapshot) bool {
@@ -82,10 +91,12 @@ func (s *survey) need(m *machine.Snapshot) hold {
 		return hold{}
 	case len(warming) > 0:
 		return s.warmUps(warming)
-	case others < s.replicas-1, !s.quorum.MayAdd().Allowed:
+	case others < s.replicas-1, len(s.owned) > s.replicas: // the step after this one would not bring it back
 		return hold{reason: ReasonNeeded}
-	case len(s.owned) > s.replicas:
-		return hold{reason: ReasonNeeded} // the step after this one would not be a create
+	case s.isUpdate(m):
+		return hold{}
+	case !s.quorum.MayAdd().Allowed:
+		return hold{reason: ReasonNeeded}
 	}
 	v := s.room.vacancy(s.owned)
 	return s.room.lack().onlyIf(v.free == 0 && !v.reused[m.FailureDomain])

@@ -49,12 +49,12 @@ func (s *survey) move() Step {
 	free := s.next.free()
 	switch repairs := free.where(isRepair); {
 	case len(repairs) > 0: // rule 3
-		return s.delete(s.policy.ForRepair(), repairs)
+		return s.disrupt(s.policy.ForRepair(), repairs)
 	case s.restarts().reason != "": // rule 4
 	case s.isBelowTarget() && s.mayCreate(): // rule 5
 		return s.create()
 	case len(free) > 0: // rules 5 and 6
-		return s.delete(s.policy, free)
+		return s.disrupt(s.policy, free)
 	}
 	return s.standstill() // rule 7
 }
@@ -90,7 +90,7 @@ func (s *survey) mayCreate() bool {
 }
 
 func (s *survey) create() Step {
-	domains, _ := s.room.place(s.owned, s.needsReplacementFirst, 1) // the survey has checked what could fail
+	domains, _ := s.room.place(s.owned, filters.And(s.needsReplacementFirst, filters.Not(s.isUpdate)), 1) // the survey has checked what could fail
 	switch {
 	case len(s.owned) == 0:
 		return Step{Action: Create, Reason: ReasonFirstMachine, Domains: domains}
@@ -100,7 +100,7 @@ func (s *survey) create() Step {
 	return creation(domains, s.outdated)
 }
 
-func (s *survey) delete(policy selection.Policy, free agenda) Step {
+func (s *survey) disrupt(policy selection.Policy, free agenda) Step {
 	m := policy.Victim(s.choosing(free.machines()))
 	step := deletion(ReasonScaleDown, m)
 	switch kind := free[slices.Index(free.machines(), m)].kind; {
@@ -108,7 +108,7 @@ func (s *survey) delete(policy selection.Policy, free agenda) Step {
 		step = deletion(ReasonRepair, m)
 		step.Attempt = s.attemptOn(m)
 	case kind == health.KindRollout, m.Outdated && s.books.Refusal(books.Claim{Machine: m, Kind: health.KindRollout}) == nil:
-		step.Reason = ReasonOutdated // a scale-down advances the rollout too, if that may go on
+		step = s.rolloutOf(m) // a scale-down advances the rollout too, if that may go on
 	}
 	step.Successor = s.quorum.Successor(m.Name)
 	return step

@@ -86,10 +86,10 @@ func (s *survey) obstacle() hold {
 	}
 	ruling := add
 	for _, m := range slices.Concat(s.unsound, s.due.machines()) {
-		if r := s.quorum.MayRemove(m.Name); r.Reason == health.ReasonQuorumUnprovable {
+		if r := s.ruling(m); r.Reason == health.ReasonQuorumUnprovable {
 			return hold{reason: ReasonQuorumUnprovable, about: s.unsound, words: r}
 		} else if r.Reason == health.ReasonQuorumAtRisk && !s.isBelowTarget() {
-			ruling = r // it is a removal that is wanted
+			ruling = r // no new machine is wanted
 		}
 	}
 	if ruling.Allowed {

@@ -44,7 +44,7 @@ func (c ControlPlane) survey(now time.Time) (*survey, error) {
 	c.Grace = cmp.Or(c.Grace, defaultGrace)
 	s := &survey{plan: c, pool: pool{
 		now: now, owned: roster.Sorted(c.Owned), replicas: c.Replicas, policy: c.Policy, paused: c.Paused, ownerDeleting: c.Deleting,
-		minReady: c.MinReady, joinTimeout: c.JoinTimeout, deletionTimeout: c.DeletionTimeout,
+		minReady: c.MinReady, joinTimeout: c.JoinTimeout, deletionTimeout: c.DeletionTimeout, updateTimeout: c.UpdateTimeout, inPlace: c.InPlace,
 		room: room{failuredomain.Layout{Domains: c.Domains, Seed: c.Seed, Capacity: c.Capacity, Avoid: c.Avoid}, c.Setbacks, c.CannotCreate},
 	}}
 	var err error
@@ -58,17 +58,27 @@ func (c ControlPlane) survey(now time.Time) (*survey, error) {
 	s.voteless = s.where(filters.And(s.serves, s.isVoteless))
 	s.young = s.where(filters.And(s.isYoung, s.isUnfinished))
 	s.joining = filters.Select(s.young, s.isJoining)
-	if len(s.outdated) > 0 && (!c.DeleteFirst || c.Replicas == 1) {
+	if len(s.outdated) > 0 && s.createsFirst() {
 		s.surge = 1
 	}
 	s.books, err = books.Open(health.Ledger{Machines: s.owned, Budgets: c.Budgets, JoinTimeout: s.joinTimeout}, now)
 	return s, cmp.Or(s.surveyRetries(), err)
 }
 
+// createsFirst reports whether the rollout needs a machine beyond Replicas. Even under DeleteFirst,
+// the only machine cannot be deleted, and neither of two voters can restart.
+func (s *survey) createsFirst() bool {
+	updates := slices.ContainsFunc(s.outdated, s.isUpdatable)
+	return !s.plan.DeleteFirst || s.replicas == 1 && !updates || s.replicas == 2 && updates && s.isStacked()
+}
+
 // writeAgenda lists what is due, and decides the kind of each.
 func (s *survey) writeAgenda() {
 	isNext := filters.Or(state.AwaitsRepair, s.candidates())
 	shrinking := s.excess(len(s.owned), len(s.owned)-len(s.outdated), s.surge) > 0
+	if s.chooseExtra(s.outdated); shrinking {
+		s.inPlace = nil // whichever goes first is surplus
+	}
 	for _, m := range s.where(filters.Or(isNext, s.needsReplacementFirst)) {
 		d := &due{machine: m, kind: health.KindRollout}
 		if state.AwaitsRepair(m) {

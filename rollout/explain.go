@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -18,7 +17,7 @@ type Explanation struct {
 	Step Step // as from Next
 
 	// Ranking has every owned machine. First come those that are deleting already, then
-	// those that the step deletes, then those that stay. Each group is in policy order.
+	// those that the step deletes or updates, then those that stay. Each group is in policy order.
 	Ranking []Rank
 }
 
@@ -29,8 +28,8 @@ type Rank struct {
 	Machine *machine.Snapshot
 	Goes    bool // the step deletes it
 
-	// Reason is the step's reason, if the machine goes. Otherwise it is the guard that
-	// keeps the machine, or [ReasonNotDue] if nothing calls for its deletion.
+	// Reason is the step's reason, if the step deletes or updates the machine. Otherwise
+	// it is what holds the machine, or [ReasonNotDue] if nothing calls for its deletion.
 	Reason Reason
 
 	// AheadBy is the policy's rule that puts the machine ahead of the next in the ranking.
@@ -38,7 +37,7 @@ type Rank struct {
 	AheadBy selection.Reason
 
 	order selection.Rank // says AheadBy in words
-	words fmt.Stringer   // of its hold
+	hold  hold
 }
 
 // Explain is [ControlPlane.Next], with a reason for every machine.
@@ -52,7 +51,7 @@ func explain(p plan, now time.Time) (Explanation, error) {
 	if err != nil {
 		return Explanation{}, err
 	}
-	goes := among(d.step.Machines)
+	goes := among(d.step.disrupted())
 	holds := map[*machine.Snapshot]hold{}
 	for _, entry := range slices.Backward(d.due) {
 		holds[entry.machine] = entry.hold
@@ -65,11 +64,11 @@ func explain(p plan, now time.Time) (Explanation, error) {
 
 	e := Explanation{Step: d.step, Ranking: []Rank{}}
 	for _, o := range d.order(goes) {
-		r := Rank{Machine: o.Machine, Reason: cmp.Or(holds[o.Machine].reason, ReasonNotDue), order: o, words: holds[o.Machine].words}
+		r := Rank{Machine: o.Machine, Reason: cmp.Or(holds[o.Machine].reason, ReasonNotDue), order: o, hold: holds[o.Machine]}
 		if filters.Deleting(o.Machine) {
 			r.Reason = ReasonDeleting
-		} else if r.Goes = goes(o.Machine); r.Goes {
-			r.Reason = d.step.Reason
+		} else if goes(o.Machine) {
+			r.Goes, r.Reason = d.step.Action == Delete, d.step.Reason
 		}
 		if o.Reason != selection.ReasonLastCandidate {
 			r.AheadBy = o.Reason
@@ -86,7 +85,7 @@ func (d decision) order(goes filters.Func) (order []selection.Rank) {
 		policy = policy.ForRepair()
 	}
 	deleting, others := d.where(filters.Deleting), d.where(filters.Not(filters.Or(filters.Deleting, goes)))
-	for _, group := range []selection.Pool{d.choosing(deleting), d.choosing(d.step.Machines), d.choosing(others, d.step.Machines...)} {
+	for _, group := range []selection.Pool{d.choosing(deleting), d.choosing(d.step.disrupted()), d.choosing(others, d.step.Machines...)} {
 		ranks := policy.Explain(group).Ranking
 		if last := len(order) - 1; last >= 0 && len(ranks) > 0 {
 			// The last of one group meets the first of the next. A duplicate is a deleting machine, which the spread ignores.

@@ -17,6 +17,8 @@ func (s Step) String() string {
 	switch {
 	case s.detail.hold.words != nil:
 		return s.detail.hold.words.String()
+	case s.Action == Update:
+		return s.fill("Update {machines} in place.")
 	case s.Action == Create && s.Reason == "":
 		s.Reason = ReasonScaleUp
 	case s.Action == Delete && s.Reason == "":
@@ -85,8 +87,12 @@ func (r Rank) String() string {
 		return r.order.String()
 	case r.Goes:
 		return name + " goes now."
-	case r.words != nil:
-		return r.words.String()
+	case r.Reason == ReasonOutdated:
+		return name + " is updated in place now."
+	case r.hold.words != nil:
+		return r.hold.words.String()
+	case r.Reason == ReasonNeeded && r.hold.cause != "":
+		return name + " stays: " + r.hold.cause + "."
 	case wordings[r.Reason].stays == "":
 		return name + " stays."
 	}

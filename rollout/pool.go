@@ -23,8 +23,12 @@ type pool struct {
 	room     room
 	books    books.Books
 
-	minReady, joinTimeout, deletionTimeout time.Duration
-	paused, ownerDeleting                  bool
+	inPlace filters.Func
+	extra   map[*machine.Snapshot]bool // updatable, but beyond Replicas
+	standby *machine.Snapshot          // the one of them that goes last
+
+	minReady, joinTimeout, deletionTimeout, updateTimeout time.Duration
+	paused, ownerDeleting                                 bool
 }
 
 // prepare checks the settings, and fills in their defaults.
@@ -35,9 +39,10 @@ func (p *pool) prepare(defaultPolicy selection.Policy) error {
 	if p.policy.IsZero() {
 		p.policy = defaultPolicy
 	}
-	p.joinTimeout, p.deletionTimeout = cmp.Or(p.joinTimeout, health.DefaultJoinTimeout), cmp.Or(p.deletionTimeout, time.Hour)
-	return cmp.Or(p.room.prepare(p.now), clock.NotNegative("JoinTimeout", p.joinTimeout),
-		clock.NotNegative("MinReady", p.minReady), clock.NotNegative("DeletionTimeout", p.deletionTimeout))
+	p.joinTimeout = cmp.Or(p.joinTimeout, health.DefaultJoinTimeout)
+	p.deletionTimeout, p.updateTimeout = cmp.Or(p.deletionTimeout, time.Hour), cmp.Or(p.updateTimeout, time.Hour)
+	return cmp.Or(p.room.prepare(p.now), clock.NotNegative("JoinTimeout", p.joinTimeout), clock.NotNegative("MinReady", p.minReady),
+		clock.NotNegative("DeletionTimeout", p.deletionTimeout), clock.NotNegative("UpdateTimeout", p.updateTimeout))
 }
 
 func (p *pool) where(f filters.Func) []*machine.Snapshot { return filters.Select(p.owned, f) }

@@ -11,7 +11,7 @@ const (
 	ReasonReplacement  Reason = "Replacement" // for a machine that is still there
 )
 
-// The reasons to [Delete].
+// The reasons to [Delete]. An [Update] has ReasonOutdated.
 const (
 	ReasonRepair    Reason = "Repair"
 	ReasonOutdated  Reason = "Outdated"
@@ -49,6 +49,7 @@ const (
 	ReasonNoRoom           Reason = "NoRoom"           // no failure domain has room for a machine
 	ReasonCannotCreate     Reason = "CannotCreate"     // the caller says that no machine can be created
 	ReasonDeletionStuck    Reason = "DeletionStuck"    // a deletion has taken too long
+	ReasonUpdateStuck      Reason = "UpdateStuck"      // an update in place has taken too long
 )
 
 // The reasons to do [None].
@@ -65,6 +66,6 @@ const (
 	ReasonNotDue      Reason = "NotDue"      // nothing calls for the machine's deletion
 	ReasonNotFirst    Reason = "NotFirst"    // it could go, but another step comes first
 	ReasonNeeded      Reason = "Needed"      // the pool cannot spare it until a replacement works
-	ReasonQuorum      Reason = "Quorum"      // [health.Quorum.MayRemove] refuses it
+	ReasonQuorum      Reason = "Quorum"      // [health.Quorum.MayRemove] or [health.Quorum.MayRestart] refuses it
 	ReasonOtherDomain Reason = "OtherDomain" // the rollout is busy with another failure domain
 )

@@ -18,11 +18,12 @@ const (
 	Delete                // delete Step.Machines
 	Wait                  // something is under way that clears by itself
 	Blocked               // outside help is needed
+	Update                // update Step.Subjects in place; only a plan with InPlace asks for it
 )
 
 // String returns the action in lower case, such as "create".
 func (a Action) String() string {
-	if names := [...]string{"none", "create", "delete", "wait", "blocked"}; int(a) < len(names) {
+	if names := [...]string{"none", "create", "delete", "wait", "blocked", "update"}; int(a) < len(names) {
 		return names[a]
 	}
 	return "Action(" + strconv.Itoa(int(a)) + ")"
@@ -52,8 +53,8 @@ type Step struct {
 	// back in [ControlPlane.History].
 	Attempt health.Attempt
 
-	// Successor is, for a control-plane delete, the machine to hand etcd leadership
-	// to if the victim has it. It is nil if there is none.
+	// Successor is, for a control plane's delete or update, the machine to hand etcd's leadership
+	// to. It is nil if there is none. After a drain, ask [health.Quorum.Successor] for a fresh one.
 	Successor *machine.Snapshot
 
 	// Setbacks is the record to store, and to pass to the next plan. Every step
@@ -61,7 +62,7 @@ type Step struct {
 	Setbacks Setbacks
 
 	// Subjects is the machines, by name, that any step but a delete is about: those
-	// it replaces, waits for, is blocked by, or notes as not sound.
+	// it updates, replaces, waits for, is blocked by, or notes as not sound.
 	Subjects []*machine.Snapshot
 
 	// RecheckAt is when time alone might change the step. It is zero if only a
@@ -78,4 +79,12 @@ type detail struct {
 	controlPlane   bool
 	topology       machine.Topology
 	majorityFailed bool // etcd's members are known to have failed, not merely unknown
+}
+
+// disrupted returns the machines that the step takes out of service.
+func (s Step) disrupted() []*machine.Snapshot {
+	if s.Action == Update {
+		return s.Subjects
+	}
+	return s.Machines
 }

@@ -35,8 +35,12 @@ func (p *pool) deletions() hold {
 }
 
 func (p *pool) restarts() hold {
-	return gravest(holdOver(ReasonUpdating, p.where(filters.Updating)), holdOver(ReasonRepairing, p.where(filters.Repairing)))
+	staying := p.where(filters.And(state.Restarting, filters.Not(filters.Deleting)))
+	updates := p.waitOrStuck(ReasonUpdating, ReasonUpdateStuck, filters.Select(staying, filters.Updating), p.updateEnds)
+	return gravest(updates, holdOver(ReasonRepairing, staying))
 }
+
+func (p *pool) updateEnds(m *machine.Snapshot) time.Time { return after(m.UpdatedAt, p.updateTimeout) }
 
 func (p *pool) isJoining(m *machine.Snapshot) bool { return state.Joining(m, p.joinTimeout, p.now) }
 

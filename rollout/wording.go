@@ -62,6 +62,8 @@ var wordings = map[Reason]wording{
 		"Remove that cause, or wait until it passes."},
 	ReasonDeletionStuck: {Blocked, "Blocked because the deletion of {names} is taking too long.", "the deletion of another machine is stuck",
 		"Find what delays the deletion of {names}, such as a pod disruption budget, a hook or a finalizer."},
+	ReasonUpdateStuck: {Blocked, "Blocked because the in-place update of {names} is taking too long.", "an update in place is stuck",
+		"Check the updater of {names}. Finish or cancel the update, or delete the machine by hand."},
 
 	ReasonSettled:       {None, "Nothing to do: {sizes}.", "", ""},
 	ReasonDegraded:      {None, "Nothing to do, but all is not well with {machines}.", "", ""},

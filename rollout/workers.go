@@ -55,6 +55,15 @@ type Workers struct {
 	// counted from [machine.Snapshot.DeletingSince]. The default is one hour.
 	DeletionTimeout time.Duration
 
+	// InPlace matches the outdated machines that can be updated in place.
+	InPlace filters.Func
+
+	// UpdateTimeout is how long an update may take before the plan is blocked by it.
+	UpdateTimeout time.Duration
+
+	// SlowStart tries one machine first.
+	SlowStart bool
+
 	// Budgets limit repairs, rollouts and scale-downs. If you mark machines with
 	// [health.Repairs.Admit], give it the same budgets.
 	Budgets []health.Budget

@@ -44,7 +44,7 @@ func (c *crew) passBudgets(rivals agenda) {
 	line := slices.Concat(c.inOrder(all.where(isRepair), policy.ForRepair(), pool), c.inOrder(all.where(isRollout), policy, pool))
 	works := func(d *due) bool { return state.InService(d.machine) }
 	slices.Concat(first, line.where(func(d *due) bool { return !works(d) }), line.where(works), last).
-		pass(func(d *due) hold { return refusedBy(c.books.Admit(c.claim(d))) })
+		pass(func(d *due) hold { return c.refusedBy(c.books.Admit(c.claim(d))) })
 }
 
 // inOrder returns the free entries in policy order. It saves the sorting if no budget has a say in them.

@@ -22,6 +22,8 @@ type allowance struct {
 
 	// No machine has joined, and none may be unavailable. Any young one may be the one that works.
 	isBlind bool
+
+	cause string // for a machine that the floor keeps, if it does not wait for a replacement
 }
 
 func (c *crew) allowance(unavailable int) allowance {
@@ -31,7 +33,12 @@ func (c *crew) allowance(unavailable int) allowance {
 		a.add(m, 1)
 	}
 	a.inService, a.counting, a.outdated, a.proven = a.inService-floor, a.counting-floor, a.outdated-floor, a.proven-floor
-	a.isBlind = unavailable == 0 && floor > 0 && !slices.ContainsFunc(c.staying, filters.Joined)
+	a.isBlind = c.unavailable == 0 && floor > 0 && !slices.ContainsFunc(c.staying, filters.Joined)
+	if unavailable < c.unavailable {
+		a.cause = "the rollout starts slowly, and waits for the machines ahead of it to work"
+	} else if c.inPlace != nil {
+		a.cause = "too few other machines are available"
+	}
 	return a
 }
 
@@ -51,8 +58,6 @@ func (a *allowance) add(m *machine.Snapshot, n int) {
 	}
 }
 
-func awaitsRollout(m *machine.Snapshot) bool { return m.Outdated && !m.Updating }
-
 // forRepairs lifts the limits on machines that look dead, since a health check has judged these.
 func (a allowance) forRepairs() *allowance {
 	a.outdated, a.proven, a.isBlind = plenty, plenty, false
@@ -66,23 +71,29 @@ func (a *allowance) guard(m *machine.Snapshot) hold {
 		return hold{}
 	case a.inService <= 0 && state.InService(m), a.counting <= 0 && state.InService(m) && c.mayBeProven(m),
 		awaitsRollout(m) && (a.outdated <= 0 || a.proven <= 0 && c.mayBeProven(m)):
-		return hold{reason: ReasonNeeded}
+		return hold{reason: ReasonNeeded, cause: a.cause}
 	case a.isBlind && c.isYoung(m):
 		return hold{reason: ReasonJoining, until: c.joinEnds(m)}
 	}
 	return a.host(m)
 }
 
+func (a *allowance) mayGo(m *machine.Snapshot) bool { return a.guard(m).reason == "" }
+
 // host holds a machine that must be replaced, and could not be.
 func (a *allowance) host(m *machine.Snapshot) hold {
-	if a.hosts > 0 || a.crew.vacancy.reused[m.FailureDomain] || state.AwaitsRepair(m) && (!m.Joined || state.NodeFailing(m)) {
+	if a.hosts > 0 || a.keepsHost(m) || state.AwaitsRepair(m) && (!m.Joined || state.NodeFailing(m)) {
 		return hold{}
 	}
 	return a.crew.room.lack()
 }
 
+func (a *allowance) keepsHost(m *machine.Snapshot) bool {
+	return a.crew.vacancy.reused[m.FailureDomain] || a.crew.isUpdate(m)
+}
+
 func (a *allowance) spend(m *machine.Snapshot) {
-	if a.add(m, -1); !a.crew.vacancy.reused[m.FailureDomain] {
+	if a.add(m, -1); !a.keepsHost(m) {
 		a.hosts--
 	}
 	a.unguarded--
@@ -90,13 +101,12 @@ func (a *allowance) spend(m *machine.Snapshot) {
 
 // take returns the first n candidates that the allowance lets go, and spends it on them.
 func (a *allowance) take(policy selection.Policy, pool selection.Pool, n int) (victims []*machine.Snapshot) {
-	mayGo := func(m *machine.Snapshot) bool { return a.guard(m).reason == "" }
 	for n > 0 {
-		if pool.Candidates = filters.Select(pool.Candidates, mayGo); len(pool.Candidates) == 0 {
+		if pool.Candidates = filters.Select(pool.Candidates, a.mayGo); len(pool.Candidates) == 0 {
 			break
 		}
 		picks, taken := policy.Victims(pool, n), 0
-		for ; taken < len(picks) && mayGo(picks[taken]); taken++ {
+		for ; taken < len(picks) && a.mayGo(picks[taken]); taken++ {
 			a.spend(picks[taken])
 		}
 		if victims, n = append(victims, picks[:taken]...), n-taken; taken == len(picks) {
@@ -111,8 +121,12 @@ func (a *allowance) take(policy selection.Policy, pool selection.Pool, n int) (v
 
 // gate returns the free machines of the agenda that the allowance lets go, in order. It holds the others.
 func (a *allowance) gate(policy selection.Policy, entries agenda) []*machine.Snapshot {
-	free := entries.free().machines()
-	victims := a.take(policy, a.crew.choosing(free), len(free))
+	c := a.crew
+	free := filters.Select(entries.free().machines(), a.mayGo)
+	if first := policy.Victim(c.choosing(free)); first != nil { // a step has one verb
+		free = filters.Select(free, func(m *machine.Snapshot) bool { return c.isUpdate(m) == c.isUpdate(first) })
+	}
+	victims := a.take(policy, c.choosing(free), len(free))
 	goes := among(victims)
 	entries.pass(func(d *due) hold { return a.guard(d.machine).onlyIf(!goes(d.machine)) })
 	return victims

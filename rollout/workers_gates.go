@@ -14,26 +14,53 @@ func (c *crew) passGates() {
 	c.agenda().pass(func(*due) hold { return c.suspension() })
 	replacements.pass(c.protection)
 	replacements.pass(sight)
-	c.rollouts.pass(ownUpdate)
+	c.chooseExtra(c.rollouts.free().machines())
+	c.rollouts.pass(c.ownRestart)
 	rivals := c.rivals()
 	if len(rivals) > 0 {
 		c.passBudgets(rivals) // early, since peers cannot see this pool's room or its turn
 	}
 	replacements.pass(func(d *due) hold { return c.spare.host(d.machine) })
+	if c.unavailable == 0 {
+		c.rollouts.pass(c.keepStandby(c.rollouts, state.InService))
+	}
 	c.rollouts.pass(c.domainTurn())
 	if len(rivals) == 0 {
 		c.passBudgets(nil)
 	}
 	c.rollouts.pass(c.scaleDownFirst())
+	c.isSlowed = c.plan.OneDomainAtATime || c.plan.SlowStart || slices.ContainsFunc(c.outdated, c.isUpdatable) ||
+		len(slices.Concat(c.surplus, c.outdatedSurplus, c.rollouts).refused()) > 0
+	c.earnSurge()
+}
 
-	c.isSlowed = c.plan.OneDomainAtATime || len(slices.Concat(c.surplus, c.outdatedSurplus, c.rollouts).refused()) > 0
-	c.replaced = slices.Concat(c.repairs.free().machines(), without(c.rollouts.free().machines(), c.repairs.free().machines()))
+// earnSurge notes the machines that get a replacement before they go.
+func (c *crew) earnSurge() {
+	updates, rollouts := split(c.rollouts.free().machines(), c.isUpdate)
+	if c.unavailable == 0 {
+		rollouts = append(rollouts, c.lastInLine(updates, 1)...) // one machine is enough for all updates
+	}
 	// A protected machine gets a replacement too, so that someone can delete it by hand.
 	for _, d := range slices.SortedFunc(slices.Values(c.rollouts.heldBy(ReasonProtected)), byMachine) {
-		if !c.isSlowed && gravest(sight(d), ownUpdate(d)).reason == "" && c.books.Admit(c.claim(d)) == nil {
-			c.replaced = append(c.replaced, d.machine)
+		if !c.isSlowed && gravest(sight(d), c.ownRestart(d)).reason == "" && c.books.Admit(c.claim(d)) == nil {
+			rollouts = append(rollouts, d.machine)
 		}
 	}
+	c.repaired = c.repairs.free().machines()
+	c.replaced = slices.Concat(c.repaired, without(rollouts, c.repaired))
+}
+
+// slowStart returns the rollout's own limits. Together they are at most the number of
+// up-to-date machines that count, and at least one. The surge comes first, if it can be used.
+func (c *crew) slowStart() (surge, unavailable int) {
+	if !c.plan.SlowStart {
+		return c.surge, c.unavailable
+	}
+	wave := max(1, filters.Count(c.upToDate, c.countsTowardFloor))
+	if len(c.replaced) > len(c.repaired) {
+		surge = min(c.surge, wave)
+	}
+	return surge, min(c.unavailable, wave-min(surge, max(0, c.spare.hosts)))
 }
 
 func (c *crew) protection(d *due) hold {
@@ -42,7 +69,10 @@ func (c *crew) protection(d *due) hold {
 
 func sight(d *due) hold { return hold{reason: ReasonUnobservable}.onlyIf(d.machine.Unobservable) }
 
-func ownUpdate(d *due) hold { return hold{reason: ReasonUpdating}.onlyIf(d.machine.Updating) }
+// ownRestart holds a machine in mid-update. It also keeps an update from starting in mid-repair.
+func (c *crew) ownRestart(d *due) hold {
+	return gravest(hold{reason: ReasonUpdating}.onlyIf(d.machine.Updating), hold{reason: ReasonRepairing}.onlyIf(d.machine.Repairing && c.isUpdate(d.machine)))
+}
 
 // domainTurn holds the machines outside the one domain that the rollout may disturb now.
 func (c *crew) domainTurn() func(*due) hold {

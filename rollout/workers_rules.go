@@ -27,10 +27,13 @@ func (c *crew) move() (Step, error) {
 		return h.step(time.Time{}), nil
 	}
 	surplus, spare := c.surplus.free(), c.spare
+	if _, unavailable := c.slowStart(); unavailable < c.unavailable {
+		spare = c.allowance(unavailable)
+	}
 	if c.isSlowed {
 		surplus = append(surplus, c.outdatedSurplus.free()...)
 	}
-	repairs, rollouts := spare.forRepairs().gate(c.policy.ForRepair(), c.repairs), spare.gate(c.policy, c.rollouts)
+	repairs, rollouts := c.spare.forRepairs().gate(c.policy.ForRepair(), c.repairs), spare.gate(c.policy, c.rollouts)
 	switch {
 	case slices.ContainsFunc(surplus.machines(), filters.DeleteRequested): // rule 1, and rule 3 along with it
 		return c.shrink(surplus), nil
@@ -43,7 +46,7 @@ func (c *crew) move() (Step, error) {
 		return step, err
 	}
 	if len(rollouts) > 0 { // rule 5
-		return deletion(ReasonOutdated, rollouts...), nil
+		return c.rolloutOf(rollouts...), nil
 	}
 	return c.standstill(), nil // rule 6
 }
@@ -60,7 +63,8 @@ func (c *crew) shrink(surplus agenda) Step {
 func (c *crew) missing() int {
 	surge, draining := 0, len(c.owned)-len(c.staying)
 	if len(c.replaced) > 0 {
-		surge = c.surge
+		forRollouts, _ := c.slowStart()
+		surge = min(c.surge, forRollouts+len(c.repaired))
 	}
 	if c.plan.CreateWhileDeleting {
 		draining = 0
@@ -73,8 +77,8 @@ func (c *crew) create() (Step, error) {
 	if n <= 0 {
 		return Step{}, nil
 	}
-	replaced, repaired := among(c.replaced), among(c.repairs.heldBy(ReasonNeeded).machines())
-	leaving := filters.Or(awaitsRollout, repaired)
+	replaced, repaired := among(c.replaced), among(c.repaired)
+	leaving := filters.Or(filters.And(awaitsRollout, filters.Not(c.isUpdate)), replaced)
 	// One domain at a time, the holes are filled first. The surge then goes to the domain in turn.
 	if short := c.replicas - len(c.staying); c.plan.OneDomainAtATime && short > 0 {
 		n, leaving = min(n, short), repaired

@@ -19,12 +19,13 @@ func (c *crew) standstill() Step {
 	// An outdated machine that is down waits for the up-to-date ones, so they are the cause.
 	broken := filters.Select(unavailable, filters.Not(filters.Outdated))
 	// A budget is to blame if it would free the pool. The repair of an available machine would not.
-	budgetFrees := len(broken) == 0 || len(c.replaced) == 0 || slices.ContainsFunc(broken, state.AwaitsRepair)
+	budgetFrees := len(broken) == 0 || len(c.replaced)+len(c.rollouts.heldBy(ReasonNeeded)) == 0 || slices.ContainsFunc(broken, state.AwaitsRepair)
 	urgent := all.where(func(d *due) bool { return !isRepair(d) || !d.machine.Available() })
 	lacksHost := func(d *due) bool { return c.spare.host(d.machine).reason != "" }
 
 	h := gravest(
 		holdOver(ReasonUnobservable, filters.Select(c.staying, filters.Unobservable)),
+		restarts.onlyIf(restarts.reason == ReasonUpdateStuck && deletions.reason != ReasonDeletionStuck),
 		deletions,
 		joins,
 		restarts,

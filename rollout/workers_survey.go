@@ -38,6 +38,7 @@ type crew struct {
 	// The gates leave these.
 	isSlowed bool                // by more than the floor and the ceiling
 	replaced []*machine.Snapshot // the machines that earn a surge
+	repaired []*machine.Snapshot // those of them that await repair
 }
 
 func defaultWorkerPolicy() selection.Policy { return selection.Workers(selection.Oldest) }
@@ -45,7 +46,7 @@ func defaultWorkerPolicy() selection.Policy { return selection.Workers(selection
 func (w Workers) survey(now time.Time) (*crew, error) {
 	c := &crew{plan: w, pool: pool{
 		now: now, owned: roster.Present(w.Owned), replicas: w.Replicas, policy: w.Policy, paused: w.Paused, ownerDeleting: w.Deleting,
-		minReady: w.MinReady, joinTimeout: w.JoinTimeout, deletionTimeout: w.DeletionTimeout,
+		minReady: w.MinReady, joinTimeout: w.JoinTimeout, deletionTimeout: w.DeletionTimeout, updateTimeout: w.UpdateTimeout, inPlace: w.InPlace,
 		room: room{failuredomain.Layout{Domains: w.Domains, Seed: w.Seed, Capacity: w.Capacity, Avoid: w.Avoid}, w.Setbacks, w.CannotCreate},
 	}}
 	var err error

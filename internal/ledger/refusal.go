@@ -13,6 +13,7 @@ import (
 type Refusal struct {
 	Machine *machine.Snapshot
 	Kind    string
+	InPlace bool // the rollout would update the machine
 	Tripped bool
 	By, Key string
 	Until   time.Time
@@ -61,7 +62,9 @@ func (r *Refusal) Because(why string) string {
 	case Repair, "":
 		noun = "repair"
 	case Rollout:
-		noun = "replacement"
+		if noun = "replacement"; r.InPlace {
+			noun = "update"
+		}
 	case ScaleDown:
 		noun = "removal"
 	}
