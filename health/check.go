@@ -9,6 +9,7 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/roster"
+	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
@@ -16,6 +17,11 @@ import (
 // machine is unhealthy if its node was deleted or it was asked to be repaired.
 type Check struct {
 	_ [0]func()
+
+	// FailingFor is how long a joined machine's statuses may fail, counted from [machine.Snapshot.Since].
+	// That is any status but HealthCheck that is unhealthy or unknown. An unknown etcd member does
+	// not count while the API server and the node work. Zero switches it off.
+	FailingFor time.Duration
 
 	NodeConditions    []Timeout // over [machine.Snapshot.NodeConditions]
 	MachineConditions []Timeout // over [machine.Snapshot.Conditions]
@@ -28,7 +34,7 @@ type Check struct {
 	// ClusterReady is when the cluster became able to accept nodes, if known.
 	ClusterReady time.Time
 
-	// ObservedSince is when the caller's last outage ended, if known. No timeout starts
+	// ObservedSince is when the caller started, or its last outage ended. No timeout starts
 	// before it. Say the connection was down for an hour, and came back a minute ago.
 	// A node that has looked unreachable all that time still has four of its five minutes.
 	ObservedSince time.Time
@@ -51,10 +57,10 @@ type Timeout struct {
 //  1. [Unobservable], if the snapshot says so;
 //  2. [Unhealthy], if it was asked to be repaired, its node was deleted, or a
 //     timeout has run out;
-//  3. [Suspect], if it has not joined or has a bad condition;
+//  3. [Suspect], if it has not joined, or a timeout is running;
 //  4. [Healthy] otherwise.
 //
-// A condition whose start is not known never times out.
+// A failure or a condition whose start is not known never times out. Its machine stays suspect.
 //
 // It is an error if now is zero, a timeout is invalid, a name is empty or
 // repeated, or a machine that has not joined has no creation time.
@@ -109,8 +115,24 @@ func (c Check) timedCauses(m *machine.Snapshot) []Cause {
 		}
 		causes = append(causes, cause)
 	}
+	if c.FailingFor > 0 && m.Joined && isFailing(m) {
+		causes = append(causes, Cause{Reason: ReasonFailing, Deadline: c.deadline(m.Since, c.FailingFor)})
+	}
 	causes = append(causes, c.bad(ReasonNodeCondition, m.NodeConditions, c.NodeConditions)...)
 	return append(causes, c.bad(ReasonMachineCondition, m.Conditions, c.MachineConditions)...)
+}
+
+func isFailing(m *machine.Snapshot) bool {
+	return m.APIServer.Failing() || m.Components.Failing() || m.Node.Failing() || m.Readiness.Failing() ||
+		m.Etcd.Failing() && !state.OnlyMemberUnknown(m)
+}
+
+// deadline is zero for a failure whose start is not known.
+func (c Check) deadline(since time.Time, timeout time.Duration) time.Time {
+	if since.IsZero() {
+		return since
+	}
+	return clock.Latest(since, c.ObservedSince).Add(timeout)
 }
 
 // bad returns a cause for each condition that has a timeout; of several, the shortest counts.
@@ -122,9 +144,7 @@ func (c Check) bad(reason Reason, conditions []machine.Condition, timeouts []Tim
 			if t.Type != condition.Type || t.Status != condition.Status {
 				continue
 			}
-			if isBad = true; !condition.Since.IsZero() {
-				cause.Deadline = clock.Earliest(cause.Deadline, clock.Latest(condition.Since, c.ObservedSince).Add(t.After))
-			}
+			isBad, cause.Deadline = true, clock.Earliest(cause.Deadline, c.deadline(condition.Since, t.After))
 		}
 		if isBad {
 			causes = append(causes, cause)
@@ -139,6 +159,7 @@ func (c Check) bad(reason Reason, conditions []machine.Condition, timeouts []Tim
 func (c Check) validate(machines []*machine.Snapshot, now time.Time) error {
 	_, err := roster.At(machines, now)
 	return cmp.Or(err,
+		clock.NotNegative("FailingFor", c.FailingFor),
 		clock.NotNegative("StartupTimeout", c.StartupTimeout),
 		validateTimeouts("NodeConditions", c.NodeConditions),
 		validateTimeouts("MachineConditions", c.MachineConditions))

@@ -11,6 +11,7 @@ const (
 	ReasonRepairRequested  Reason = "RepairRequested"
 	ReasonNodeDeleted      Reason = "NodeDeleted"
 	ReasonNotJoined        Reason = "NotJoined"
+	ReasonFailing          Reason = "Failing" // see [Check.FailingFor]
 	ReasonNodeCondition    Reason = "NodeCondition"
 	ReasonMachineCondition Reason = "MachineCondition"
 )

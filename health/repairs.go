@@ -16,6 +16,9 @@ import (
 // Repairs says how many unhealthy machines may be repaired at once, and which
 // come first. The zero value starts every repair. Whether a control plane can
 // spare a machine is for [Quorum.MayRemove] to say.
+//
+// Use it for a health check that runs in another controller than the plan. Otherwise
+// give the plan a [Check], and it does all this itself.
 type Repairs struct {
 	_ [0]func()
 
@@ -32,8 +35,11 @@ type Repairs struct {
 
 	// Now is the time of the verdicts. A budget with a [Window] needs it. Without it, a
 	// machine that has not joined uses a slot under [Budget.CountNotJoined] until it is
-	// unhealthy. With it, that also ends after [DefaultJoinTimeout].
+	// unhealthy. With it, that also ends after JoinTimeout.
 	Now time.Time
+
+	// JoinTimeout must be the plan's own. The default is [DefaultJoinTimeout].
+	JoinTimeout time.Duration
 }
 
 // Admit decides which repairs start now. To put several pools under one budget,
@@ -57,7 +63,7 @@ type Repairs struct {
 // A peer that awaits repair takes its slot in the same way. A machine that is
 // exempt or unobservable takes none. So mark the machines of a paused pool as exempt.
 //
-// It is an error if a budget or breaker is invalid, or a machine's name is empty or repeated.
+// It is an error if a budget, a breaker or the join timeout is invalid, or a machine's name is empty or repeated.
 func (r Repairs) Admit(verdicts []Verdict) (Admission, error) {
 	a, err := r.admit(verdicts)
 	if err != nil {
@@ -98,7 +104,7 @@ func (r Repairs) admit(verdicts []Verdict) (Admission, error) {
 	claimants := filters.Select(all, func(m *machine.Snapshot) bool {
 		return inLine[m] || state.AwaitsRepair(m) && !filters.Deleting(m) && !m.Unobservable
 	})
-	a, err := Ledger{Machines: all, Budgets: r.Budgets}.admit(r.inOrder(all, claimants, failing), isUnhealthy, r.Now)
+	a, err := Ledger{Machines: all, Budgets: r.Budgets, JoinTimeout: r.JoinTimeout}.admit(r.inOrder(all, claimants, failing), isUnhealthy, r.Now)
 	a.Started = filters.Select(a.Started, func(m *machine.Snapshot) bool { return inLine[m] })
 	a.Deferred = append(slices.DeleteFunc(a.Deferred, func(d Deferral) bool { return !inLine[d.Machine] }), stopped...)
 	sortByMachine(a.Deferred)

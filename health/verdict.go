@@ -91,6 +91,8 @@ func (c Cause) String() string {
 		what = "its node was deleted"
 	case ReasonNotJoined:
 		what = "it has no node"
+	case ReasonFailing:
+		what = "its statuses fail"
 	case ReasonNodeCondition:
 		what = "node condition " + phrase.Name(c.Condition.Type) + " is " + c.Condition.Status
 	case ReasonMachineCondition:

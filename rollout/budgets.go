@@ -16,6 +16,14 @@ func (p *pool) refusedBy(r *ledger.Refusal) hold {
 	return hold{reason: ReasonWindow, until: r.Until, words: r}
 }
 
+// breakers holds the plan's own repairs. A caller's mark has passed the caller's own breakers.
+func (p *pool) breakers(d *due) hold {
+	if !isRepair(d) || !p.isOwnRepair(d.machine) {
+		return hold{}
+	}
+	return p.refusedBy(p.books.Tripped(d.machine))
+}
+
 // refused returns the entries that a budget or a breaker has refused.
 func (a agenda) refused() agenda {
 	return a.where(func(d *due) bool { _, ok := d.words.(*ledger.Refusal); return ok })

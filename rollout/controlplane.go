@@ -59,6 +59,12 @@ type ControlPlane struct {
 	// counted from [machine.Snapshot.DeletingSince]. The default is one hour.
 	DeletionTimeout time.Duration
 
+	// Check makes the plan judge its own machines.
+	Check *health.Check
+
+	// Rebalance takes misplaced machines for outdated.
+	Rebalance bool
+
 	// InPlace matches the outdated machines that can be updated in place.
 	InPlace filters.Func
 
@@ -150,7 +156,4 @@ type ControlPlane struct {
 // It is an error if a count, a capacity or a duration is negative, or a setback has no time.
 // So is any error of [health.ControlPlane.Quorum], [health.RetryLimits.MayRepair] or
 // [health.Ledger.Admit].
-func (c ControlPlane) Next(now time.Time) (Step, error) {
-	d, err := decide(c, now)
-	return d.step, err
-}
+func (c ControlPlane) Next(now time.Time) (Step, error) { return next(c, now) }

@@ -32,7 +32,7 @@ func (s *survey) ration(d *due) hold {
 	case health.ReasonRetryPeriod:
 		return hold{reason: ReasonRetryPeriod, until: retry.RecheckAt}
 	}
-	return s.refusedBy(s.books.Refusal(books.Claim{Machine: d.machine, Kind: d.kind}))
+	return gravest(s.breakers(d), s.refusedBy(s.books.Refusal(books.Claim{Machine: d.machine, Kind: d.kind})))
 }
 
 // guard is the table of guards of [ControlPlane.Next].

@@ -15,23 +15,19 @@ import (
 
 // This file follows the numbered rules of [ControlPlane.Next].
 
-func (c ControlPlane) decide(now time.Time) (decision, error) {
-	s, err := c.survey(now)
-	if err != nil {
-		return decision{}, err
-	}
+// decide need not know of onlyRepairs: a repair is the first thing that a control plane does anyway.
+func (s *survey) decide(bool) (decision, error) {
 	s.writeAgenda()
 	step := s.move()
 	// Whatever is left waits for the rule that came first.
 	s.due.pass(func(d *due) hold {
 		return gravest(s.restarts().onlyIf(step.Action != Delete), hold{reason: ReasonNeeded}.onlyIf(!slices.Contains(s.next, d)))
 	})
-	step.Setbacks = s.room.setbacks.after(step, s.etcdRefusedItsMember, now)
 	step.detail.size, step.detail.replicas = len(s.owned), s.replicas
-	step.detail.controlPlane, step.detail.topology = true, c.Topology
+	step.detail.controlPlane, step.detail.topology = true, s.plan.Topology
 	// A restore destroys data, so it is advised only if members are known to have failed.
 	step.detail.majorityFailed = s.areHalfOfEtcd(s.where(filters.Etcd(machine.Unhealthy)))
-	return decision{&s.pool, step, s.due}, nil
+	return decision{&s.pool, step, s.due, s.etcdRefusedItsMember}, nil
 }
 
 func (s *survey) move() Step {
@@ -87,6 +83,13 @@ func (s *survey) etcdRefusedItsMember(m *machine.Snapshot) bool {
 func (s *survey) mayCreate() bool {
 	maySurge := s.mayBeReplaced && len(s.broken) == 0 && !slices.ContainsFunc(s.unsound, filters.Not(s.needsReplacementFirst))
 	return len(s.joining) == 0 && s.hasRoom() && s.quorum.MayAdd().Allowed && (len(s.owned) < s.replicas || maySurge)
+}
+
+func (s *survey) holes() int {
+	if s.halt().reason != "" || len(s.owned) >= s.replicas || !s.mayCreate() {
+		return 0
+	}
+	return 1
 }
 
 func (s *survey) create() Step {

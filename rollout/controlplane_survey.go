@@ -40,16 +40,18 @@ type survey struct {
 	neverServed   bool // the caller says so, and nothing says otherwise
 }
 
-func (c ControlPlane) survey(now time.Time) (*survey, error) {
+func (c ControlPlane) survey(now time.Time) (planner, error) {
 	c.Grace = cmp.Or(c.Grace, defaultGrace)
 	s := &survey{plan: c, pool: pool{
 		now: now, owned: roster.Sorted(c.Owned), replicas: c.Replicas, policy: c.Policy, paused: c.Paused, ownerDeleting: c.Deleting,
 		minReady: c.MinReady, joinTimeout: c.JoinTimeout, deletionTimeout: c.DeletionTimeout, updateTimeout: c.UpdateTimeout, inPlace: c.InPlace,
 		room: room{failuredomain.Layout{Domains: c.Domains, Seed: c.Seed, Capacity: c.Capacity, Avoid: c.Avoid}, c.Setbacks, c.CannotCreate},
 	}}
+	if err := cmp.Or(s.prepare(selection.ControlPlane(), c.Check, c.Rebalance, nil), clock.NotNegative("Grace", c.Grace)); err != nil {
+		return nil, err
+	}
 	var err error
-	s.quorum, err = health.ControlPlane{Owned: c.Owned, Topology: c.Topology, Members: c.Members, JoinTimeout: c.JoinTimeout}.Quorum(now)
-	if err := cmp.Or(err, s.prepare(selection.ControlPlane()), clock.NotNegative("Grace", c.Grace)); err != nil {
+	if s.quorum, err = (health.ControlPlane{Owned: s.owned, Topology: c.Topology, Members: c.Members, JoinTimeout: c.JoinTimeout}).Quorum(now); err != nil {
 		return nil, err
 	}
 	s.hasMemberList = len(c.Members) > 0 && s.isStacked()
@@ -61,7 +63,7 @@ func (c ControlPlane) survey(now time.Time) (*survey, error) {
 	if len(s.outdated) > 0 && s.createsFirst() {
 		s.surge = 1
 	}
-	s.books, err = books.Open(health.Ledger{Machines: s.owned, Budgets: c.Budgets, JoinTimeout: s.joinTimeout}, now)
+	s.books, err = books.Open(health.Ledger{Machines: s.owned, Budgets: c.Budgets, JoinTimeout: s.joinTimeout}, s.forBooks(), now)
 	return s, cmp.Or(s.surveyRetries(), err)
 }
 
@@ -74,6 +76,7 @@ func (s *survey) createsFirst() bool {
 
 // writeAgenda lists what is due, and decides the kind of each.
 func (s *survey) writeAgenda() {
+	s.due, s.next = nil, nil
 	isNext := filters.Or(state.AwaitsRepair, s.candidates())
 	shrinking := s.excess(len(s.owned), len(s.owned)-len(s.outdated), s.surge) > 0
 	if s.chooseExtra(s.outdated); shrinking {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/selection"
 )
@@ -36,8 +37,9 @@ type Rank struct {
 	// It is blank for the last machine, and where only a guard puts the next one behind.
 	AheadBy selection.Reason
 
-	order selection.Rank // says AheadBy in words
-	hold  hold
+	order   selection.Rank // says AheadBy in words
+	hold    hold
+	verdict health.Verdict
 }
 
 // Explain is [ControlPlane.Next], with a reason for every machine.
@@ -46,7 +48,7 @@ func (c ControlPlane) Explain(now time.Time) (Explanation, error) { return expla
 // Explain is [Workers.Next], with a reason for every machine.
 func (w Workers) Explain(now time.Time) (Explanation, error) { return explain(w, now) }
 
-func explain(p plan, now time.Time) (Explanation, error) {
+func explain(p Plan, now time.Time) (Explanation, error) {
 	d, err := decide(p, now)
 	if err != nil {
 		return Explanation{}, err
@@ -62,9 +64,9 @@ func explain(p plan, now time.Time) (Explanation, error) {
 		}
 	}
 
-	e := Explanation{Step: d.step, Ranking: []Rank{}}
+	e := Explanation{Step: d.finish(), Ranking: []Rank{}}
 	for _, o := range d.order(goes) {
-		r := Rank{Machine: o.Machine, Reason: cmp.Or(holds[o.Machine].reason, ReasonNotDue), order: o, hold: holds[o.Machine]}
+		r := Rank{Machine: d.original(o.Machine), verdict: d.verdicts[o.Machine.Name], Reason: cmp.Or(holds[o.Machine].reason, ReasonNotDue), order: o, hold: holds[o.Machine]}
 		if filters.Deleting(o.Machine) {
 			r.Reason = ReasonDeleting
 		} else if goes(o.Machine) {

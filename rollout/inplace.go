@@ -17,7 +17,8 @@ func awaitsRollout(m *machine.Snapshot) bool { return m.Outdated && !m.Updating 
 
 // isUpdatable reports whether m would be updated, unless the pool has no use for it.
 func (p *pool) isUpdatable(m *machine.Snapshot) bool {
-	return p.inPlace != nil && awaitsRollout(m) && m.Joined && !m.DeleteRequested && !state.AwaitsRepair(m) && p.inPlace(m)
+	return p.inPlace != nil && awaitsRollout(m) && m.Joined && !m.DeleteRequested && !state.AwaitsRepair(m) &&
+		!p.misplaced[m.Name] && p.inPlace(p.original(m))
 }
 
 func (p *pool) isUpdate(m *machine.Snapshot) bool { return p.isUpdatable(m) && !p.extra[m] }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/internal/phrase"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
@@ -66,6 +67,12 @@ func (s Step) describe(m *machine.Snapshot) string {
 			facts += ", etcd member unreported"
 		}
 	}
+	if m != nil && s.detail.misplaced[m.Name] {
+		facts += ", misplaced"
+	}
+	if m != nil && s.detail.verdicts[m.Name].State == health.Unhealthy {
+		facts += ", judged unhealthy"
+	}
 	if facts == "" {
 		return phrase.Machine(m)
 	}
@@ -77,8 +84,16 @@ type sentence string
 
 func (s sentence) String() string { return string(s) }
 
-// String says in one sentence why the machine goes or stays. The wording may change.
+// String says in one sentence why the machine goes or stays. If the plan's own check finds the
+// machine suspect or unhealthy, a second sentence gives that verdict. The wording may change.
 func (r Rank) String() string {
+	if r.verdict.State == health.Suspect || r.verdict.State == health.Unhealthy {
+		return r.fate() + " " + r.verdict.String()
+	}
+	return r.fate()
+}
+
+func (r Rank) fate() string {
 	name := phrase.Machine(r.Machine)
 	switch {
 	case filters.Deleting(r.Machine):

@@ -10,6 +10,7 @@ import (
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/internal/books"
 	"github.com/machinepolicy/machinepolicy/internal/clock"
+	"github.com/machinepolicy/machinepolicy/internal/roster"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/selection"
 )
@@ -17,11 +18,13 @@ import (
 // A pool is what control planes and workers have in common, at one moment.
 type pool struct {
 	now      time.Time
-	owned    []*machine.Snapshot
+	owned    []*machine.Snapshot          // with the plan's own marks
+	byName   map[string]*machine.Snapshot // without them
 	replicas int
 	policy   selection.Policy
 	room     room
 	books    books.Books
+	marks
 
 	inPlace filters.Func
 	extra   map[*machine.Snapshot]bool // updatable, but beyond Replicas
@@ -31,8 +34,8 @@ type pool struct {
 	paused, ownerDeleting                                 bool
 }
 
-// prepare checks the settings, and fills in their defaults.
-func (p *pool) prepare(defaultPolicy selection.Policy) error {
+// prepare checks the settings, fills in their defaults, and sets the plan's own marks.
+func (p *pool) prepare(defaultPolicy selection.Policy, check *health.Check, rebalance bool, protected filters.Func) error {
 	if p.replicas < 0 {
 		return fmt.Errorf("Replicas %d is negative", p.replicas)
 	}
@@ -41,9 +44,20 @@ func (p *pool) prepare(defaultPolicy selection.Policy) error {
 	}
 	p.joinTimeout = cmp.Or(p.joinTimeout, health.DefaultJoinTimeout)
 	p.deletionTimeout, p.updateTimeout = cmp.Or(p.deletionTimeout, time.Hour), cmp.Or(p.updateTimeout, time.Hour)
-	return cmp.Or(p.room.prepare(p.now), clock.NotNegative("JoinTimeout", p.joinTimeout), clock.NotNegative("MinReady", p.minReady),
+	var err error
+	p.byName, err = roster.At(p.owned, p.now)
+	err = cmp.Or(err, p.room.prepare(p.now), clock.NotNegative("JoinTimeout", p.joinTimeout), clock.NotNegative("MinReady", p.minReady),
 		clock.NotNegative("DeletionTimeout", p.deletionTimeout), clock.NotNegative("UpdateTimeout", p.updateTimeout))
+	if p.originals = map[*machine.Snapshot]*machine.Snapshot{}; err == nil && check != nil {
+		err = p.judge(*check)
+	}
+	if err == nil && rebalance {
+		p.rebalance(p.forCaller(protected))
+	}
+	return err
 }
+
+func (p *pool) common() *pool { return p }
 
 func (p *pool) where(f filters.Func) []*machine.Snapshot { return filters.Select(p.owned, f) }
 

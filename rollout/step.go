@@ -78,6 +78,8 @@ type detail struct {
 	size, replicas int
 	controlPlane   bool
 	topology       machine.Topology
+	verdicts       map[string]health.Verdict
+	misplaced      map[string]bool
 	majorityFailed bool // etcd's members are known to have failed, not merely unknown
 }
 

@@ -19,9 +19,11 @@ func after(start time.Time, d time.Duration) time.Time {
 	return start.Add(d)
 }
 
+func (p *pool) isPast(deadline time.Time) bool { return !deadline.IsZero() && !p.now.Before(deadline) }
+
 // waitOrStuck waits for the machines, and is stuck once one of them has passed its deadline.
 func (p *pool) waitOrStuck(wait, stuck Reason, machines []*machine.Snapshot, deadline func(*machine.Snapshot) time.Time) hold {
-	late, inTime := split(machines, func(m *machine.Snapshot) bool { return !deadline(m).IsZero() && !p.now.Before(deadline(m)) })
+	late, inTime := split(machines, func(m *machine.Snapshot) bool { return p.isPast(deadline(m)) })
 	h := holdOver(wait, inTime).ending(deadline)
 	if len(late) > 0 {
 		h.reason, h.about = stuck, late

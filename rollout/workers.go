@@ -55,6 +55,12 @@ type Workers struct {
 	// counted from [machine.Snapshot.DeletingSince]. The default is one hour.
 	DeletionTimeout time.Duration
 
+	// Check makes the plan judge its own machines.
+	Check *health.Check
+
+	// Rebalance takes misplaced machines for outdated.
+	Rebalance bool
+
 	// InPlace matches the outdated machines that can be updated in place.
 	InPlace filters.Func
 
@@ -74,7 +80,7 @@ type Workers struct {
 	// Peers is the machines of other pools, which count in the same budgets and breakers. It may
 	// include this pool's too. Pools that see the same machines agree on who gets a slot for a
 	// repair or a rollout. But a pool cannot see another's room, floor or scale-down. So a stuck
-	// pool keeps its slots, and a scale-down may overdraw.
+	// pool keeps its slots, and a scale-down may overdraw. Prefer a [Fleet], which has neither fault.
 	Peers []*machine.Snapshot
 
 	JoinTimeout time.Duration // the default is [health.DefaultJoinTimeout]
@@ -142,7 +148,4 @@ type Workers struct {
 // budget, a breaker or a setback is invalid. It is also an error if a name is empty or
 // repeated, a machine that has not joined has no creation time, or more than a million
 // machines are missing.
-func (w Workers) Next(now time.Time) (Step, error) {
-	d, err := decide(w, now)
-	return d.step, err
-}
+func (w Workers) Next(now time.Time) (Step, error) { return next(w, now) }

@@ -25,6 +25,7 @@ func (c *crew) passGates() {
 		c.rollouts.pass(c.keepStandby(c.rollouts, state.InService))
 	}
 	c.rollouts.pass(c.domainTurn())
+	c.limitOwnRepairs()
 	if len(rivals) == 0 {
 		c.passBudgets(nil)
 	}

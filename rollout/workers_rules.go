@@ -8,17 +8,13 @@ import (
 	"github.com/machinepolicy/machinepolicy/filters"
 )
 
-func (w Workers) decide(now time.Time) (decision, error) {
-	c, err := w.survey(now)
-	if err != nil {
-		return decision{}, err
-	}
-	c.writeAgenda()
+func (c *crew) decide(onlyRepairs bool) (decision, error) {
+	defer c.books.Release()
+	c.writeAgenda(onlyRepairs)
 	c.passGates()
 	step, err := c.move()
 	step.detail.size, step.detail.replicas = len(c.staying), c.replicas
-	step.Setbacks = c.room.setbacks.after(step, nil, now)
-	return decision{&c.pool, step, slices.Concat(c.agenda(), c.passedOver)}, err
+	return decision{pool: &c.pool, step: step, due: slices.Concat(c.agenda(), c.passedOver)}, err
 }
 
 // move follows the numbered rules of [Workers.Next].

@@ -19,9 +19,8 @@ import (
 // A crew is a pool of workers, with defaults filled in, and the terms that its rules use.
 type crew struct {
 	pool
-	plan   Workers
-	byName map[string]*machine.Snapshot
-	peers  []*machine.Snapshot // without the pool's own machines
+	plan  Workers
+	peers []*machine.Snapshot // without the pool's own machines
 
 	staying            []*machine.Snapshot
 	outdated, upToDate []*machine.Snapshot // of those staying
@@ -43,17 +42,17 @@ type crew struct {
 
 func defaultWorkerPolicy() selection.Policy { return selection.Workers(selection.Oldest) }
 
-func (w Workers) survey(now time.Time) (*crew, error) {
+func (w Workers) survey(now time.Time) (planner, error) {
 	c := &crew{plan: w, pool: pool{
 		now: now, owned: roster.Present(w.Owned), replicas: w.Replicas, policy: w.Policy, paused: w.Paused, ownerDeleting: w.Deleting,
 		minReady: w.MinReady, joinTimeout: w.JoinTimeout, deletionTimeout: w.DeletionTimeout, updateTimeout: w.UpdateTimeout, inPlace: w.InPlace,
 		room: room{failuredomain.Layout{Domains: w.Domains, Seed: w.Seed, Capacity: w.Capacity, Avoid: w.Avoid}, w.Setbacks, w.CannotCreate},
 	}}
-	var err error
-	c.byName, err = roster.At(w.Owned, now)
-	if err := cmp.Or(c.prepare(defaultWorkerPolicy()), err, c.readLimits()); err != nil {
+	err := cmp.Or(c.prepare(defaultWorkerPolicy(), w.Check, w.Rebalance, w.Protected), c.readLimits())
+	if err != nil {
 		return nil, err
 	}
+	c.plan.Protected = c.forCaller(w.Protected)
 	// A namesake created at another time is another machine, and stays to be reported.
 	c.peers = filters.Select(w.Peers, func(m *machine.Snapshot) bool {
 		return c.byName[m.Name] == nil || !c.byName[m.Name].Created.Equal(m.Created)
@@ -62,7 +61,7 @@ func (w Workers) survey(now time.Time) (*crew, error) {
 	c.outdated, c.upToDate = split(c.staying, filters.Outdated)
 	c.vacancy = c.room.vacancy(c.staying)
 	c.spare = c.allowance(c.unavailable)
-	c.books, err = books.Open(health.Ledger{Machines: slices.Concat(c.owned, c.peers), Budgets: w.Budgets, Breakers: w.Breakers, JoinTimeout: c.joinTimeout}, now)
+	c.books, err = books.Open(health.Ledger{Machines: slices.Concat(c.owned, c.peers), Budgets: w.Budgets, Breakers: w.Breakers, JoinTimeout: c.joinTimeout}, c.forBooks(), now)
 	return c, err
 }
 
@@ -79,10 +78,19 @@ func (c *crew) readLimits() (err error) {
 	return nil
 }
 
-func (c *crew) writeAgenda() {
+func (c *crew) writeAgenda(onlyRepairs bool) {
 	c.repairs = agendaOf(health.KindRepair, filters.Select(c.staying, state.AwaitsRepair))
-	c.rollouts = agendaOf(health.KindRollout, c.outdated)
-	c.chooseSurplus()
+	if !onlyRepairs {
+		c.rollouts = agendaOf(health.KindRollout, c.outdated)
+		c.chooseSurplus()
+	}
+}
+
+func (c *crew) holes() int {
+	if c.suspension().reason != "" {
+		return 0
+	}
+	return max(0, min(c.replicas-len(c.owned), c.vacancy.free))
 }
 
 func (c *crew) agenda() agenda {

@@ -6,11 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/ledger"
-	"github.com/machinepolicy/machinepolicy/internal/roster"
+	"github.com/machinepolicy/machinepolicy/machine"
 )
 
 // A Claim is a wish to take one machine out of service.
@@ -21,55 +20,8 @@ type Books []book
 
 type book struct {
 	*ledger.Book[health.Kind]
-	rollouts  ledger.Gauges
-	changesAt time.Time
-}
-
-// Open counts the ledger's machines, as [health.Ledger.Admit] does. The join timeout must be set.
-func Open(l health.Ledger, now time.Time) (Books, error) {
-	if len(l.Budgets)+len(l.Breakers) == 0 {
-		return nil, nil
-	}
-	// Bad budgets are reported now, not on the day a machine is first due.
-	checked, err := health.Ledger{Budgets: l.Budgets, Breakers: l.Breakers}.Admit(nil, now)
-	_, nameErr := roster.Index(l.Machines)
-	if err := cmp.Or(nameErr, err); err != nil {
-		return nil, err
-	}
-	isJoining := ledger.Joining(l.JoinTimeout, now)
-	b := book{
-		Book:      ledger.Open(inForce(l.Budgets, now), l.Machines, isJoining),
-		rollouts:  ledger.Gauge(breakers(l.Breakers), l.Machines, ledger.Down(isJoining)),
-		changesAt: checked.RecheckAt,
-	}
-	if len(l.Breakers) > 0 || slices.ContainsFunc(l.Budgets, func(b health.Budget) bool { return b.CountNotJoined }) {
-		b.changesAt = clock.Earliest(b.changesAt, ledger.FirstTimeout(filters.Select(l.Machines, isJoining), l.JoinTimeout))
-	}
-	return Books{b}, nil
-}
-
-func inForce(budgets []health.Budget, now time.Time) (applying []ledger.Budget[health.Kind]) {
-	for _, b := range budgets {
-		// Room has an entry only for a budget whose window applies.
-		if window, _ := (health.Ledger{Budgets: []health.Budget{{Name: b.Name, Window: b.Window}}}).Admit(nil, now); len(window.Room) > 0 {
-			applying = append(applying, ledger.Budget[health.Kind]{
-				Group: ledger.Group{Name: b.Name, Scope: b.Scope, Per: b.Per},
-				Kinds: b.Kinds, Max: ledger.ShareOf(b.Max.Of, b.Rounding), Until: window.RecheckAt,
-				CountNotJoined: b.CountNotJoined, CountUnavailable: b.CountUnavailable,
-			})
-		}
-	}
-	return applying
-}
-
-func breakers(breakers []health.Breaker) (all []ledger.Breaker) {
-	for _, b := range breakers {
-		all = append(all, ledger.Breaker{
-			Group: ledger.Group{Name: b.Name, Scope: b.Scope, Per: b.Per}, CountDeleting: b.CountDeleting,
-			Min: ledger.ShareOf(b.MinUnhealthy.Of, b.Rounding), Max: ledger.ShareOf(b.MaxUnhealthy.Of, b.Rounding),
-		})
-	}
-	return all
+	rollouts, repairs ledger.Gauges
+	changesAt         time.Time
 }
 
 // Refusal returns the first breaker or budget that refuses c, or nil. It takes no slot.
@@ -107,4 +59,44 @@ func (all Books) ChangeAt() (first time.Time) {
 		first = clock.Earliest(first, b.changesAt)
 	}
 	return first
+}
+
+// Tripped returns the first breaker that stops a repair of m that no caller has marked, or nil.
+func (all Books) Tripped(m *machine.Snapshot) (r *ledger.Refusal) {
+	for _, b := range all {
+		r = cmp.Or(r, b.repairs.Refusal(m, ledger.Repair))
+	}
+	return r
+}
+
+// Release gives back every slot that Admit has given.
+func (all Books) Release() {
+	for _, b := range all {
+		b.Release()
+	}
+}
+
+// Start gives the machines their slots for good.
+func (all Books) Start(machines []*machine.Snapshot) {
+	for _, b := range all {
+		for _, m := range machines {
+			b.Start(m)
+		}
+	}
+}
+
+// Grant keeps the repairs of these machines from being refused later.
+func (all Books) Grant(machines []*machine.Snapshot) {
+	for _, b := range all {
+		for _, m := range machines {
+			b.Grant(m)
+		}
+	}
+}
+
+// Expect counts n machines that a pool is about to create.
+func (all Books) Expect(n int, pool []*machine.Snapshot) {
+	for _, b := range all {
+		b.Expect(n, pool)
+	}
 }

@@ -36,6 +36,7 @@ const (
 // A Book keeps the slots of some budgets.
 type Book[K ~string] struct {
 	budgets []slots[K]
+	granted map[string]bool // by machine name: repairs that no budget refuses any more
 	undo    []func()
 }
 
@@ -53,12 +54,11 @@ const (
 	unused use = iota
 	unavailable
 	disrupted
-	granted // to a claim of a kind that the budget limits
 )
 
 // Open counts the machines. Those that match isJoining are replacements on their way.
 func Open[K ~string](budgets []Budget[K], machines []*machine.Snapshot, isJoining filters.Func) *Book[K] {
-	book := new(Book[K])
+	book := &Book[K]{granted: map[string]bool{}}
 	for _, b := range byName(budgets) {
 		s := slots[K]{b, newAccounts(b.Group), map[string]use{}}
 		for _, m := range machines {
@@ -92,6 +92,9 @@ func (b *Book[K]) Limits(c Claim[K]) bool {
 
 // Refusal returns the first budget that has no slot for c, or nil.
 func (b *Book[K]) Refusal(c Claim[K]) *Refusal {
+	if c.Kind == Repair && b.granted[c.Machine.Name] {
+		return nil
+	}
 	for _, s := range b.budgets {
 		a := s.accountFor(c)
 		if a == nil {
@@ -102,11 +105,11 @@ func (b *Book[K]) Refusal(c Claim[K]) *Refusal {
 		case unused:
 			byOthers += a.unhealthy
 		case unavailable:
-		case disrupted, granted:
+		case disrupted:
 			byOthers--
 		}
 		if s.CountNotJoined {
-			byOthers += a.missing + c.Missing
+			byOthers += max(a.missing, c.Missing) // the first may include the second
 		}
 		if most := s.Max(a.total); byOthers >= most {
 			return &Refusal{Machine: c.Machine, Kind: string(c.Kind), By: s.Name, Key: a.key, Until: s.Until, Most: most, count: byOthers, admitted: a.admitted}
@@ -126,14 +129,53 @@ func (b *Book[K]) Take(c Claim[K]) {
 
 func (b *Book[K]) take(s slots[K], a *account, m *machine.Snapshot) {
 	before, was := *a, s.uses[m.Name]
-	if was >= disrupted {
+	if was == disrupted {
 		return
 	}
 	if was == unavailable {
 		a.unhealthy--
 	}
-	a.disrupted, a.admitted, s.uses[m.Name] = a.disrupted+1, &admitted{m, a.admitted}, granted
+	a.disrupted, a.admitted, s.uses[m.Name] = a.disrupted+1, &admitted{m, a.admitted}, disrupted
 	b.undo = append(b.undo, func() { *a, s.uses[m.Name] = before, was })
+}
+
+// Release gives back every slot that Take has given.
+func (b *Book[K]) Release() {
+	for _, undo := range slices.Backward(b.undo) {
+		undo()
+	}
+	b.undo = nil
+}
+
+// Start gives m a slot for good. Like any deleting machine, it uses one in every budget over it.
+// Slots that Take has given must have been released.
+func (b *Book[K]) Start(m *machine.Snapshot) {
+	for _, s := range b.budgets {
+		if a := s.accounts.of(m); a != nil {
+			b.take(s, a, m)
+		}
+	}
+	b.undo = nil
+}
+
+// Grant says that the repair of m has had its turn. Slots that are started later do not stop it.
+func (b *Book[K]) Grant(m *machine.Snapshot) { b.granted[m.Name] = true }
+
+// Expect counts n machines that a pool is about to create. They may be in any account that its machines are in.
+func (b *Book[K]) Expect(n int, pool []*machine.Snapshot) {
+	for _, s := range b.budgets {
+		accounts := map[*account]bool{}
+		if s.Scope == nil && s.Per == nil {
+			accounts[s.accounts.byKey[""]] = true // even if the pool is empty
+		}
+		for _, m := range pool {
+			accounts[s.accounts.of(m)] = true
+		}
+		delete(accounts, nil)
+		for a := range accounts {
+			a.missing += n
+		}
+	}
 }
 
 // Room returns the free slots of each budget, as "name", or as "name/key" for each key.
