@@ -26,7 +26,7 @@ func describeWorkers(w rollout.Workers) (always string, extras map[string]bool) 
 	protected := filters.Select(w.Owned, w.Protected)
 	return fmt.Sprintf("Replicas %d, MaxSurge %v, MaxUnavailable %v", w.Replicas, w.MaxSurge, w.MaxUnavailable), map[string]bool{
 		"OneDomainAtATime": w.OneDomainAtATime, "CreateWhileDeleting": w.CreateWhileDeleting, "a breaker": len(w.Breakers) > 0, "its own Policy": !w.Policy.IsZero(),
-		"protection on " + phrase.List(protected, phrase.Machine): len(protected) > 0,
+		"SlowStart": w.SlowStart, "protection on " + phrase.List(protected, phrase.Machine): len(protected) > 0,
 	}
 }
 
@@ -34,8 +34,10 @@ func (s suite[P]) describe(world simulate.World, plan P) string {
 	always, extras := s.describeOwn(plan)
 	f := s.fieldsOf(&plan)
 	named := filters.Select(*f.owned, filters.DeleteRequested)
+	updatable := filters.Select(*f.owned, *f.inPlace)
 	maps.Copy(extras, map[string]bool{
-		fmt.Sprint("MinReady ", *f.minReady): *f.minReady > 0, fmt.Sprint("JoinTimeout ", f.joinTimeout): f.joinTimeout > 0,
+		"InPlace for " + phrase.List(updatable, phrase.Machine): len(updatable) > 0,
+		fmt.Sprint("MinReady ", *f.minReady):                    *f.minReady > 0, fmt.Sprint("JoinTimeout ", f.joinTimeout): f.joinTimeout > 0,
 		fmt.Sprint("Capacity ", *f.capacity): len(*f.capacity) > 0, fmt.Sprint("Avoid ", f.avoid): len(f.avoid) > 0,
 		"a delete mark on " + phrase.List(named, phrase.Machine): len(named) > 0, "a health check beside it": world.Check != nil,
 	})

@@ -9,7 +9,9 @@
 // their limits from that plan, so pass your own settings in [Like].
 //
 // The step needs its Action, its Domains or Machines, its Setbacks, and its RecheckAt if it
-// has one. The machines need only their names.
+// has one. An update has its machines in Subjects. The machines need only their names.
+//
+// A plan has InPlace only if an option sets it. Only then may an update hang.
 //
 // A suite's own health check marks machines, as a second controller would. With the fault
 // [simulate.SpecCrashes], the plan has a MinReady that is long enough to see the crash.

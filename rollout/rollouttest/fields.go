@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
@@ -17,17 +18,18 @@ type fields struct {
 	capacity *map[string]int
 	budgets  *[]health.Budget
 	minReady *time.Duration
+	inPlace  *filters.Func
 
 	avoid       []string
 	joinTimeout time.Duration
 }
 
 func fieldsOfControlPlane(c *rollout.ControlPlane) fields {
-	return fields{&c.Owned, &c.Domains, &c.Capacity, &c.Budgets, &c.MinReady, c.Avoid, c.JoinTimeout}
+	return fields{&c.Owned, &c.Domains, &c.Capacity, &c.Budgets, &c.MinReady, &c.InPlace, c.Avoid, c.JoinTimeout}
 }
 
 func fieldsOfWorkers(w *rollout.Workers) fields {
-	return fields{&w.Owned, &w.Domains, &w.Capacity, &w.Budgets, &w.MinReady, w.Avoid, w.JoinTimeout}
+	return fields{&w.Owned, &w.Domains, &w.Capacity, &w.Budgets, &w.MinReady, &w.InPlace, w.Avoid, w.JoinTimeout}
 }
 
 // fit makes the world one that the plan's settings were meant for.

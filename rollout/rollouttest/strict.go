@@ -61,6 +61,7 @@ func drawWorkerOptions(t *rapid.T, w *rollout.Workers) {
 	fieldsOfWorkers(w).drawOptions(t)
 	w.Protected = drawSome(t, "protected", w.Owned)
 	w.OneDomainAtATime, w.CreateWhileDeleting = sometimes(t, "one domain"), sometimes(t, "create while deleting")
+	w.SlowStart = sometimes(t, "slow start")
 	if sometimes(t, "newest first") {
 		w.Policy = selection.Workers(selection.Newest)
 	}
@@ -82,6 +83,12 @@ func (f fields) drawOptions(t *rapid.T) {
 	}
 	if sometimes(t, "capacity") {
 		*f.capacity = rapid.MapOf(rapid.SampledFrom(places), rapid.IntRange(0, 3)).Draw(t, "capacity")
+	}
+	if sometimes(t, "in place") {
+		*f.inPlace = filters.And()
+		if replaced := drawSome(t, "not in place", owned); replaced != nil {
+			*f.inPlace = filters.Not(replaced)
+		}
 	}
 	if *f.minReady == 0 {
 		*f.minReady = minutes(t, "warm-up", 0, 3, 30)

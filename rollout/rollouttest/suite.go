@@ -2,6 +2,7 @@ package rollouttest
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -71,7 +72,11 @@ func (s suite[P]) scenarios(settings settings[P]) *rapid.Generator[scenario[P]] 
 		for _, vary := range settings.variations {
 			vary(t, &plan)
 		}
-		s.fieldsOf(&plan).fit(&world)
+		f := s.fieldsOf(&plan)
+		if *f.inPlace != nil && slices.Contains(settings.kinds, simulate.UpdateHangs) {
+			world.Faults = append(world.Faults, drawHang(t, *f.owned)...)
+		}
+		f.fit(&world)
 		return scenario[P]{world, plan}
 	})
 }

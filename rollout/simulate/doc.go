@@ -25,7 +25,9 @@
 //     check or reports an unhealthy API server or component.
 //   - Any other machine that is broken or unobservable stays so.
 //   - A deletion ends after the drain time, unless it is stuck already.
-//   - An update or a repair in place ends after the boot time, and mends the machine.
+//   - A repair in place ends after the boot time, and mends the machine.
+//   - So does an update, unless it is stuck already. The machine stops a minute after the
+//     step, and is outdated until the update ends.
 //   - A new control-plane machine joins etcd as a learner, and is promoted at once. The
 //     member of a deleted one is removed after the drain. Either waits while etcd would
 //     refuse it, as etcd 3.6.14 does.

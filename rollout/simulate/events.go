@@ -29,9 +29,11 @@ func (r *run) advance() {
 		}
 	}
 	for _, h := range r.hosts {
-		if r.isDue(h.restartEnds) {
-			h.normal, h.restartEnds, h.object.Updating, h.object.Repairing = healthy, time.Time{}, false, false
-			h.object.AwaitingRepair = false
+		if r.isDue(h.repairEnds) {
+			h.normal, h.repairEnds, h.object.Repairing, h.object.AwaitingRepair = healthy, time.Time{}, false, false
+		}
+		if r.isDue(h.update.ends) {
+			r.endUpdate(h)
 		}
 		r.afflict(h)
 	}
@@ -108,6 +110,7 @@ func (r *run) end(f Fault) {
 
 func (r *run) changeSpec(spec Fault) {
 	r.spec = spec
+	r.revision++
 	clear(r.launches)
 	for _, h := range r.hosts {
 		h.object.Outdated = true
@@ -125,6 +128,8 @@ func (f Fault) hits(h *host) bool {
 func (r *run) has(kind FaultKind, h *host) bool {
 	return slices.ContainsFunc(r.active, func(f Fault) bool { return f.Kind == kind && f.hits(h) })
 }
+
+func (r *run) isOff(h *host) bool { return r.has(HostDown, h) || r.has(DomainDown, h) }
 
 func (r *run) isUnder(kind FaultKind) bool {
 	return slices.ContainsFunc(r.active, func(f Fault) bool { return f.Kind == kind })
@@ -146,6 +151,9 @@ func (r *run) afflict(h *host) {
 	}
 	if r.isDue(h.crashesAt()) {
 		v, lasting = v.stopped(), lasting.stopped()
+	}
+	if r.isDue(h.update.stopsAt) {
+		v = v.stopped()
 	}
 	h.actual, h.doomed = v, !r.pullsWeight(h, lasting)
 }
@@ -176,7 +184,7 @@ func (r *run) damage(v vitals, f Fault) vitals {
 
 // boot brings h up if nothing is in the way. Otherwise it is tried again at the next event.
 func (r *run) boot(h *host) {
-	if !h.isStaying() || h.spec.Kind == SpecNeverJoins || r.has(HostDown, h) || r.has(DomainDown, h) || r.has(DomainFull, h) {
+	if !h.isStaying() || h.spec.Kind == SpecNeverJoins || r.isOff(h) || r.has(DomainFull, h) {
 		return
 	}
 	if r.stacked && h.role == noMember {
@@ -189,15 +197,24 @@ func (r *run) boot(h *host) {
 	if r.stacked {
 		h.role = voter
 	}
-	h.normal, h.bootsAt, h.readyAt = healthy, time.Time{}, r.now
-	if h.spec.Kind == SpecJoinsBroken {
-		h.normal = r.damage(h.normal, Fault{Kind: APIServerDown})
-	}
-	r.afflict(h)
-	r.stored.neverInitialized = false
+	r.startUp(h)
+	h.bootsAt, r.stored.neverInitialized = time.Time{}, false
 	if record := r.launches[h.object.FailureDomain]; record != nil {
 		record.worksAgain, record.retries = true, 0
 	}
+}
+
+// startUp makes h what its spec makes it.
+func (r *run) startUp(h *host) {
+	h.normal, h.readyAt = healthy, r.now
+	switch h.spec.Kind {
+	case SpecJoinsBroken:
+		h.normal = r.damage(healthy, Fault{Kind: APIServerDown})
+	case SpecNeverJoins: // only an update gets this far
+		h.normal = healthy.stopped()
+	default:
+	}
+	r.afflict(h)
 }
 
 func (r *run) strayMembers() []health.Member {
@@ -230,7 +247,7 @@ func (r *run) etcd() (e etcd) {
 func (r *run) nextEvent() time.Time {
 	next := r.soonest(r.nextEdge(), r.verdictsAt)
 	for _, h := range r.hosts {
-		next = r.soonest(next, h.bootsAt, h.restartEnds, h.drainEnds, h.crashesAt())
+		next = r.soonest(next, h.bootsAt, h.repairEnds, h.update.stopsAt, h.update.ends, h.drainEnds, h.crashesAt())
 	}
 	return next
 }

@@ -6,6 +6,7 @@ import (
 	"log"
 	"time"
 
+	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
@@ -96,4 +97,26 @@ func ExampleViolation() {
 	// Output:
 	// Doubt
 	// law Doubt is broken at 1h: m1 only seems lost, and deleting it leaves 0 that may work, where the floor is 2
+}
+
+// What if an update in place hangs?
+func ExampleWorld_updates() {
+	plan := rollout.Workers{Owned: onePerZone(true), Replicas: 3, InPlace: filters.And()}
+	world := simulate.World{Start: now, Faults: []simulate.Fault{{Kind: simulate.UpdateHangs, Machine: "m2"}}}
+	trace, err := world.Workers(plan, rollout.Workers.Next)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Print(trace)
+	// Output:
+	// DOMAIN  MACHINE  0m  5m
+	// a       m1       u   #
+	// b       m2       o   u
+	// c       m3       o   o
+	// (o outdated, # up to date, u updating)
+	//
+	// 0m    fault: UpdateHangs m2
+	// 0m    update m1 (Outdated)
+	// 5m    update m2 (Outdated)
+	// 1h5m  blocked (UpdateStuck: m2)
 }

@@ -24,6 +24,7 @@ const (
 	RepairRequest FaultKind = "RepairRequest" // someone asks the health check for its repair
 	DeleteRequest FaultKind = "DeleteRequest" // an autoscaler names it, and lowers the replicas by one
 	DrainHangs    FaultKind = "DrainHangs"    // its deletion does not end; with no name, no deletion does
+	UpdateHangs   FaultKind = "UpdateHangs"   // its update does not end, and it stays down; with no name, no update does
 )
 
 // Faults of the failure domain that [Fault.Domain] names. Nobody tells the controller.
@@ -36,7 +37,7 @@ const (
 // a good one takes its place, which makes every machine outdated again.
 const (
 	SpecChange      FaultKind = "SpecChange"      // to a good spec
-	SpecNeverJoins  FaultKind = "SpecNeverJoins"  // its machines never get a node
+	SpecNeverJoins  FaultKind = "SpecNeverJoins"  // its machines never get a node, or do not come back from an update
 	SpecJoinsBroken FaultKind = "SpecJoinsBroken" // they join with the API server down, or never get ready
 	SpecCrashes     FaultKind = "SpecCrashes"     // their hosts stop [Fault.After] they were ready
 )
@@ -97,7 +98,7 @@ func (f Fault) validate(isMachine, isDomain func(string) bool) error {
 	switch f.Kind {
 	case HostDown, APIServerDown, EtcdDown, ComponentDown, Blip, Reboot, RepairRequest, DeleteRequest:
 		wantsMachine = true
-	case DrainHangs:
+	case DrainHangs, UpdateHangs:
 		wantsMachine = f.Machine != ""
 	case DomainDown, DomainFull:
 		wantsDomain = true

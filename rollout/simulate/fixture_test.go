@@ -59,7 +59,7 @@ func forecast[P controlPlane | workers](w simulate.World, plan P) (simulate.Trac
 	return w.Workers(any(plan).(workers), workers.Next)
 }
 
-// story returns a run's creates and deletes and its last reason, such as "+a@0 -m1@5 Settled", in minutes.
+// story returns a run's creates, updates and deletes and its last reason, such as "+a@0 ~m1@5 -m2@10 Settled", in minutes.
 func story[P controlPlane | workers](t *testing.T, w simulate.World, plan P) string {
 	t.Helper()
 	trace, err := forecast(w, plan)
@@ -72,6 +72,9 @@ func story[P controlPlane | workers](t *testing.T, w simulate.World, plan P) str
 		}
 		for _, m := range moment.Step.Machines {
 			words = append(words, fmt.Sprintf("-%s@%v", m.Name, at))
+		}
+		if moment.Step.Action == rollout.Update {
+			words = append(words, fmt.Sprintf("~%s@%v", sketch.Names(moment.Step.Subjects...), at))
 		}
 	}
 	return strings.Join(append(words, string(trace.Steps[len(trace.Steps)-1].Step.Reason)), " ")

@@ -3,13 +3,14 @@ package simulate
 import (
 	"time"
 
+	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
 // A host is the truth about one machine.
 type host struct {
 	object machine.Snapshot // its name, domain, flags and creation time; not its statuses
-	spec   Fault            // that it was made from
+	spec   Fault            // that it was made from, or updated to
 
 	normal  vitals // when no fault is on it
 	actual  vitals
@@ -18,7 +19,8 @@ type host struct {
 	readyAt time.Time // when it began to work; zero if it never did
 
 	// Zero if they are not coming.
-	bootsAt, restartEnds, drainEnds time.Time
+	bootsAt, repairEnds, drainEnds time.Time
+	update                         update
 
 	markedByCheck bool
 	failsCheck    bool // whether or not a budget lets it be marked
@@ -86,6 +88,9 @@ func (t terms) pullsWeight(h *host, v vitals) bool {
 }
 
 func (h *host) isNew() bool { return !h.madeAt.IsZero() }
+
+// renewedAt returns when h was created or last updated, as far as its object tells.
+func (h *host) renewedAt() time.Time { return clock.Latest(h.object.Created, h.object.UpdatedAt) }
 
 func (h *host) isStaying() bool { return !h.object.Deleting }
 

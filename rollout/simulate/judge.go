@@ -14,10 +14,13 @@ func (r *run) judgeForm(step rollout.Step) error {
 	if (step.Action == rollout.Delete) != (len(step.Machines) > 0) || (step.Action == rollout.Create) != (len(step.Domains) > 0) {
 		return r.broke(LawValid, "the action is %v, with %s and %s", step.Action, phrase.Count(len(step.Machines), "machine"), phrase.Count(len(step.Domains), "domain"))
 	}
+	if step.Action == rollout.Update && len(step.Subjects) == 0 {
+		return r.broke(LawValid, "the action is update, with no machine in Subjects")
+	}
 	named := map[*host]bool{}
-	for _, m := range step.Machines {
+	for _, m := range slices.Concat(step.Machines, updated(step)) {
 		if m == nil || r.byName[m.Name] == nil || !r.byName[m.Name].isStaying() || named[r.byName[m.Name]] {
-			return r.broke(LawValid, "the step deletes %s, which is unknown, deleting already or named twice", phrase.Machine(m))
+			return r.broke(LawValid, "the step %vs %s, which is unknown, deleting already or named twice", step.Action, phrase.Machine(m))
 		}
 		named[r.byName[m.Name]] = true
 	}
@@ -34,9 +37,9 @@ func (r *run) judgeStep(step rollout.Step) error {
 	switch step.Action {
 	case rollout.Create:
 		return cmp.Or(r.judgeSize(step), r.judgeLaunches(step))
-	case rollout.Delete:
+	case rollout.Delete, rollout.Update:
 		d := r.disruptionOf(step)
-		return cmp.Or(d.judgeSafety(), d.judgePurpose(), d.judgeStrictly(), d.judgeWaste())
+		return cmp.Or(d.judgeUpdate(), d.judgeSafety(), d.judgePurpose(), d.judgeStrictly(), d.judgeWaste())
 	default:
 		return nil
 	}
@@ -45,13 +48,14 @@ func (r *run) judgeStep(step rollout.Step) error {
 // A disruption is a step that takes machines out of service, as the judge sees it.
 type disruption struct {
 	*run
-	victims, left  []*host // left is those that stay
+	victims, left  []*host // left is the others that are not deleting
 	calledOutdated map[*host]bool
+	isUpdate       bool
 }
 
 func (r *run) disruptionOf(step rollout.Step) disruption {
-	d, goes := disruption{run: r, calledOutdated: map[*host]bool{}}, map[*host]bool{}
-	for _, m := range step.Machines {
+	d, goes := disruption{run: r, calledOutdated: map[*host]bool{}, isUpdate: step.Action == rollout.Update}, map[*host]bool{}
+	for _, m := range slices.Concat(step.Machines, updated(step)) {
 		h := r.byName[m.Name]
 		d.victims, goes[h], d.calledOutdated[h] = append(d.victims, h), true, m.Outdated
 	}
@@ -91,6 +95,9 @@ func (r *run) needsProof(victim *host) bool { return victim.object.Outdated && !
 func (r *run) isUnproven(h *host) bool { return r.now.Before(h.readyAt.Add(r.minReady)) }
 
 func (d disruption) judgeSafety() error {
+	if d.isConsentedOutage() {
+		return nil
+	}
 	if d.controlPlane {
 		return cmp.Or(d.judgeQuorum(), d.judgeServers(), d.judgeReplicas())
 	}
@@ -115,7 +122,7 @@ func (d disruption) judgePurpose() error {
 	for _, v := range d.victims {
 		switch {
 		case d.isUnder(Freeze) && !v.isMarked():
-			return d.broke(LawFreeze, "%s is deleted during a freeze", v)
+			return d.broke(LawFreeze, "%s %s breaks a freeze", d.doing(), v)
 		case d.isSound(v) && len(d.left) < d.stored.replicas:
 			return d.broke(LawChurn, "%s works, is up to date and is not surplus", v)
 		}

@@ -13,9 +13,9 @@ func (d disruption) judgeQuorum() error {
 	// A restart excuses nothing, but only the loss of a voter that looks live makes one worse.
 	takesLiveVote := slices.ContainsFunc(d.victims, func(v *host) bool { return isLive(v.seen.vitals) })
 	for _, duringRestart := range []bool{false, takesLiveVote} {
-		if after := d.knownEtcd(d.left, duringRestart); d.knownEtcd(slices.Concat(d.left, d.victims), duringRestart).hasQuorum() && !after.hasQuorum() {
+		if after := d.etcdAfter(duringRestart); d.knownEtcd(slices.Concat(d.left, d.victims), duringRestart).hasQuorum() && !after.hasQuorum() {
 			voters, _, live := after.voters()
-			return d.broke(LawQuorum, "deleting %s leaves etcd %d of %s", phrase.List(d.victims, (*host).String), live, phrase.Count(voters, "voter"))
+			return d.broke(LawQuorum, "%s %s leaves etcd %d of %s", d.doing(), phrase.List(d.victims, (*host).String), live, phrase.Count(voters, "voter"))
 		}
 	}
 	return nil
@@ -64,7 +64,7 @@ func (d disruption) judgeReplicas() error {
 			needed -= unavailable
 		}
 		if left := count(d.left, func(h *host) bool { return d.countsAgainst(v, h) }); left < needed {
-			return d.broke(law, "deleting %s leaves %d working, and %d must stay", v, left, needed)
+			return d.broke(law, "%s %s leaves %d working, and %d must stay", d.doing(), v, left, needed)
 		}
 	}
 	return nil

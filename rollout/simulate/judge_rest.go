@@ -59,11 +59,13 @@ func (r *run) obstacles() map[rollout.Reason]bool {
 		rollout.ReasonLastMachine:      r.controlPlane && r.stored.replicas == 0 && len(r.hosts) == 1,
 		rollout.ReasonNoRoom:           !r.hasRoomBeside(r.hosts),
 		rollout.ReasonDeletionStuck:    some(func(h *host) bool { return !h.isStaying() }),
+		rollout.ReasonUpdateStuck:      some(func(h *host) bool { return h.object.Updating }),
+		rollout.ReasonUpdating:         some(func(h *host) bool { return h.object.Updating && h.object.UpdatedAt.IsZero() }),
 		rollout.ReasonRepairing:        some((*host).isRestarting),
 		rollout.ReasonBudgetFull:       len(r.budgets()) > 0 && (r.isUnder(Freeze) || r.budgetMayBeFull()),
 
 		// These end by themselves, so no run may end in one.
-		rollout.ReasonJoining: false, rollout.ReasonGrace: false, rollout.ReasonWarmingUp: false, rollout.ReasonUpdating: false,
+		rollout.ReasonJoining: false, rollout.ReasonGrace: false, rollout.ReasonWarmingUp: false,
 		rollout.ReasonRetryPeriod: false, rollout.ReasonRetryLimit: false,
 	}
 	facts[rollout.ReasonDeleting] = facts[rollout.ReasonDeletionStuck]

@@ -15,7 +15,17 @@ func (d disruption) judgeStrictly() error {
 	if i := slices.IndexFunc(d.victims, d.isProtected); i >= 0 {
 		return d.broke(LawValid, "%s is protected", d.victims[i])
 	}
+	if i := slices.IndexFunc(d.victims, d.isOnlyDueForItsUpdate); i >= 0 {
+		return d.broke(LawChurn, "%s is deleted in the middle of its update", d.victims[i])
+	}
+	if d.isConsentedOutage() {
+		return d.judgeBudgets()
+	}
 	return cmp.Or(d.judgeWarmUp(), d.judgeSurge(), d.judgeSurplus(), d.judgeBudgets())
+}
+
+func (d disruption) isOnlyDueForItsUpdate(v *host) bool {
+	return v.object.Updating && !v.isMarked() && d.surplus() <= 0
 }
 
 func (r *run) isProtected(h *host) bool { return r.protected != nil && r.protected(h.shown) }
@@ -23,8 +33,8 @@ func (r *run) isProtected(h *host) bool { return r.protected != nil && r.protect
 // looksNew reports whether h seems to be in its first MinReady of work. A machine that began
 // to work long after its creation cannot be told from an old one that has blipped.
 func (r *run) looksNew(h *host) bool {
-	since := clock.Latest(h.seen.since, h.object.Created)
-	return r.now.Before(since.Add(r.minReady)) && (!h.object.Outdated || since.Before(h.object.Created.Add(max(r.joinTimeout, r.minReady))))
+	since := clock.Latest(h.seen.since, h.renewedAt())
+	return r.now.Before(since.Add(r.minReady)) && (!h.object.Outdated || since.Before(h.renewedAt().Add(max(r.joinTimeout, r.minReady))))
 }
 
 func (d disruption) judgeWarmUp() error {
@@ -45,7 +55,7 @@ func (d disruption) judgeWarmUp() error {
 
 // judgeSurge checks that a control plane gives up a machine that serves only if it cannot add one first.
 func (d disruption) judgeSurge() error {
-	if surge, _ := d.limits(d.stored.replicas); !d.controlPlane || surge == 0 || d.surplus() > 0 || !d.mayCreate() || !all(d.left, d.isWell) {
+	if !d.controlPlane || d.deleteFirst && d.stored.replicas > 1 || d.surplus() > 0 || !d.mayCreate() || !all(d.left, d.isWell) {
 		return nil
 	}
 	if i := slices.IndexFunc(d.victims, func(v *host) bool { return !v.isMarked() }); i >= 0 {

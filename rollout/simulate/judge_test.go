@@ -8,12 +8,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/machinepolicy/machinepolicy/internal/sketch"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/rollout/simulate"
 )
 
-// scripted takes one step as written, such as "delete m1" or "blocked NoRoom". After a create or a delete, the rules take over.
+// scripted takes one step as written, such as "delete m1" or "blocked NoRoom". After one that acts, the rules take over.
 func scripted[P interface {
 	Next(time.Time) (rollout.Step, error)
 }](script string) func(P, time.Time) (rollout.Step, error) {
@@ -28,11 +29,10 @@ func scripted[P interface {
 			return rollout.Step{Action: rollout.Create, Domains: words[1:]}, nil
 		case words[0] == "delete":
 			done = true
-			step := rollout.Step{Action: rollout.Delete}
-			for _, name := range words[1:] {
-				step.Machines = append(step.Machines, &machine.Snapshot{Name: name})
-			}
-			return step, nil
+			return rollout.Step{Action: rollout.Delete, Machines: sketch.Machines(strings.Join(words[1:], ";"))}, nil
+		case words[0] == "update":
+			done = true
+			return rollout.Step{Action: rollout.Update, Subjects: sketch.Machines(strings.Join(words[1:], ";"))}, nil
 		}
 		action := map[string]rollout.Action{"none": rollout.None, "blocked": rollout.Blocked}[words[0]]
 		return rollout.Step{Action: action, Reason: rollout.Reason(strings.Join(words[1:], ""))}, nil

@@ -14,13 +14,15 @@ type Law string
 // The laws of every world. Their strict parts need [World.Strict].
 const (
 	// LawValid: a step names only machines that exist and are not deleting, and only declared domains.
+	// It updates only machines that have joined, are not updating, and match InPlace if the plan has it.
 	// Strict: it takes no protected machine.
 	LawValid Law = "Valid"
-	// LawQuorum: no deletion costs etcd its quorum.
+	// LawQuorum: no deletion or update costs etcd its quorum.
 	LawQuorum Law = "Quorum"
-	// LawLastServer: no deletion takes the last control-plane machine that serves.
+	// LawLastServer: no step takes the last control-plane machine that serves.
+	// Under DeleteFirst, this law and LawQuorum allow the update of an only machine.
 	LawLastServer Law = "LastServer"
-	// LawFloor: no deletion of a working machine leaves too few. Workers keep their floor.
+	// LawFloor: no deletion or update of a working machine leaves too few. Workers keep their floor.
 	// A control plane keeps its replicas, or one less for a repair or under DeleteFirst.
 	// Strict: it does not skip a surge that is safe, only because the old machine is degraded.
 	LawFloor Law = "Floor"
@@ -32,9 +34,9 @@ const (
 	LawCapacity Law = "Capacity"
 	// LawFreeze: during a [Freeze], only repairs delete machines, and only repairs surge.
 	LawFreeze Law = "Freeze"
-	// LawChurn: no machine is replaced for nothing. Nor are launches tried again and again in
+	// LawChurn: no machine is replaced or updated for nothing. Nor are launches tried again and again in
 	// a domain where they fail, while another has room and has had no failure for an hour.
-	// Strict: a replacement is never taken for surplus.
+	// Strict: a replacement is never taken for surplus, and no surplus machine is updated.
 	LawChurn Law = "Churn"
 	// LawProgress: the run comes to rest. The pool has then converged, or something
 	// really is in its way. If the step gives one of package rollout's reasons, that one is true.

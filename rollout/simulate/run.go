@@ -26,6 +26,7 @@ type run struct {
 	named  int // the number in the last new name
 
 	spec          Fault // of new machines
+	revision      int   // how often that has changed
 	strays        []health.Member
 	alarm         string
 	hostsInUse    map[string]int // the capacities under NoSpareHost
@@ -127,12 +128,24 @@ func (r *run) reconcile(next stepFunc) (step rollout.Step, acted bool, err error
 		if r.carryOut(step); err != nil {
 			return step, acted, err
 		}
-		if step.Action == rollout.Create || step.Action == rollout.Delete {
+		if acts(step) {
 			acted = true
 		} else if r.Check == nil || !isFirst {
 			return step, acted, nil
 		}
 	}
+}
+
+func acts(step rollout.Step) bool {
+	return step.Action == rollout.Create || step.Action == rollout.Delete || step.Action == rollout.Update
+}
+
+// updated returns the machines that the step updates.
+func updated(step rollout.Step) []*machine.Snapshot {
+	if step.Action != rollout.Update {
+		return nil
+	}
+	return step.Subjects
 }
 
 func (r *run) carryOut(step rollout.Step) {
@@ -143,6 +156,9 @@ func (r *run) carryOut(step rollout.Step) {
 	for _, m := range step.Machines {
 		h := r.byName[m.Name]
 		h.object.Deleting, h.object.DeletingSince, h.drainEnds = true, r.now, r.now.Add(r.DrainTime)
+	}
+	for _, m := range updated(step) {
+		r.beginUpdate(r.byName[m.Name])
 	}
 	for _, domain := range step.Domains {
 		h := &host{madeAt: r.now, spec: r.spec, bootsAt: r.now.Add(r.BootTime)}

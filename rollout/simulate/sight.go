@@ -47,12 +47,12 @@ func (r *run) observe() {
 
 // flags is the part of a machine's object that changes during a run.
 type flags struct {
-	created                                                                   time.Time
+	created, updatedAt                                                        time.Time
 	deleting, outdated, updating, repairing, named, requested, awaitingRepair bool
 }
 
 func flagsOf(m *machine.Snapshot) flags {
-	return flags{m.Created, m.Deleting, m.Outdated, m.Updating, m.Repairing, m.DeleteRequested, m.RepairRequested, m.AwaitingRepair}
+	return flags{m.Created, m.UpdatedAt, m.Deleting, m.Outdated, m.Updating, m.Repairing, m.DeleteRequested, m.RepairRequested, m.AwaitingRepair}
 }
 
 func (r *run) reportOn(h *host, sight sight, lagging bool) report {

@@ -20,7 +20,7 @@ import (
 func (w World) start(t terms, first view) (*run, error) {
 	w.BootTime, w.DrainTime = cmp.Or(w.BootTime, 5*time.Minute), cmp.Or(w.DrainTime, 2*time.Minute)
 	t.grace, t.joinTimeout = cmp.Or(t.grace, 5*time.Minute), cmp.Or(t.joinTimeout, health.DefaultJoinTimeout)
-	t.deletionTimeout = cmp.Or(t.deletionTimeout, time.Hour)
+	t.deletionTimeout, t.updateTimeout = cmp.Or(t.deletionTimeout, time.Hour), cmp.Or(t.updateTimeout, time.Hour)
 	t.domains = slices.DeleteFunc(slices.Clone(t.domains), func(domain string) bool { return domain == "" })
 	r := &run{World: w, terms: t, stored: first, now: w.Start, byName: map[string]*host{}, launches: map[string]*launches{}}
 	r.stored.history = maps.Collect(maps.All(first.history))
@@ -41,19 +41,19 @@ func (w World) start(t terms, first view) (*run, error) {
 }
 
 func (r *run) hostOf(m *machine.Snapshot) *host {
-	h := &host{object: *m, normal: vitalsOf(m)}
+	h := &host{object: *m, normal: vitalsOf(m), update: r.resumeUpdate(m)}
 	h.object.Deleting = filters.Deleting(m)
 	if r.works(h.normal) {
-		h.readyAt = clock.Latest(m.Created, m.Since)
+		h.readyAt = clock.Latest(h.renewedAt(), m.Since)
 	}
 	h.seen = report{vitals: h.normal, since: m.Since}
-	young := r.now.Before(m.Created.Add(r.joinTimeout))
+	young := !m.Updating && r.now.Before(h.renewedAt().Add(r.joinTimeout))
 	hasFailed := m.AwaitingRepair || slices.Contains([]machine.Status{m.HealthCheck, m.APIServer, m.Components}, machine.Unhealthy)
 	if young && !hasFailed && !m.Unobservable && !r.works(h.normal) {
 		h.bootsAt = clock.Latest(m.Created.Add(r.BootTime), r.now.Add(time.Minute))
 	}
-	if h.isRestarting() {
-		h.restartEnds = r.now.Add(r.BootTime)
+	if m.Repairing {
+		h.repairEnds = r.now.Add(r.BootTime)
 	}
 	if !h.isStaying() && (m.DeletingSince.IsZero() || r.now.Before(m.DeletingSince.Add(r.deletionTimeout))) {
 		h.drainEnds = r.now.Add(r.DrainTime)

@@ -22,7 +22,7 @@ const (
 var legend = []struct {
 	symbol  string
 	meaning string
-}{{"o", "outdated"}, {".", "not joined"}, {"#", "up to date"}, {"x", "deleting"}, {"!", "broken"}, {"?", "works, but does not look so"}}
+}{{"o", "outdated"}, {".", "not joined"}, {"#", "up to date"}, {"u", "updating"}, {"x", "deleting"}, {"!", "broken"}, {"?", "works, but does not look so"}}
 
 // String draws the run as a timeline. Each machine has a row, grouped by failure domain,
 // and each column is a moment at which one of them changed. The steps and faults follow.
@@ -101,10 +101,10 @@ func (r *row) states(columns []int) string {
 }
 
 func (t Trace) story() string {
-	// That a machine boots or drains is plain from the grid.
+	// That a machine boots, drains or updates is plain from the grid.
 	lines := slices.DeleteFunc(slices.Clone(t.lines), func(l line) bool {
 		return l.fault == nil && l.step < len(t.Steps)-1 &&
-			slices.Contains([]rollout.Reason{rollout.ReasonJoining, rollout.ReasonDeleting}, t.Steps[l.step].Step.Reason)
+			slices.Contains([]rollout.Reason{rollout.ReasonJoining, rollout.ReasonDeleting, rollout.ReasonUpdating}, t.Steps[l.step].Step.Reason)
 	})
 	var table []string
 	for _, i := range ends(len(lines), maxLines) {
@@ -132,11 +132,11 @@ func (t Trace) words(l line) string {
 	if domains := slices.Compact(slices.Sorted(slices.Values(step.Domains))); len(domains) > 0 && domains[0] != "" {
 		words += " in " + phrase.List(domains, phrase.Name)
 	}
-	if len(step.Machines) > 0 {
-		words += " " + phrase.List(step.Machines, phrase.Machine)
+	if named := slices.Concat(step.Machines, updated(step)); len(named) > 0 {
+		words += " " + phrase.List(named, phrase.Machine)
 	}
 	why := phrase.Text(string(step.Reason))
-	if step.Action != rollout.Create && len(step.Subjects) > 0 {
+	if !acts(step) && len(step.Subjects) > 0 {
 		why += ": " + phrase.List(step.Subjects, phrase.Machine)
 	}
 	if why != "" {

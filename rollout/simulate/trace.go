@@ -61,7 +61,7 @@ func (r *run) record(step rollout.Step) {
 	if step.Successor != nil {
 		step.Successor = r.shownAs([]*machine.Snapshot{step.Successor})[0]
 	}
-	if n := len(r.trace.Steps); n > 0 && len(step.Machines)+len(step.Domains) == 0 {
+	if n := len(r.trace.Steps); n > 0 && len(step.Machines)+len(step.Domains)+len(updated(step)) == 0 {
 		last := r.trace.Steps[n-1].Step
 		sameName := func(a, b *machine.Snapshot) bool { return a == b || a != nil && b != nil && a.Name == b.Name }
 		if last.Action == step.Action && last.Reason == step.Reason && slices.EqualFunc(last.Subjects, step.Subjects, sameName) {
@@ -106,6 +106,8 @@ func (r *run) symbolOf(h *host) byte {
 	switch {
 	case !h.isStaying():
 		return 'x'
+	case h.object.Updating:
+		return 'u'
 	case !h.actual.joined:
 		return '.'
 	case !r.works(h.actual):

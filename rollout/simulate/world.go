@@ -18,7 +18,7 @@ type World struct {
 	_ [0]func()
 
 	Start     time.Time     // when the plan's snapshots were taken
-	BootTime  time.Duration // from a create until the machine works; the default is five minutes
+	BootTime  time.Duration // from a create or an update until the machine works; the default is five minutes
 	DrainTime time.Duration // from a delete until the machine is gone; the default is two minutes
 
 	Faults []Fault
@@ -52,6 +52,7 @@ func (w World) ControlPlane(plan rollout.ControlPlane, next func(rollout.Control
 		controlPlane: true, stacked: plan.Topology == machine.StackedEtcd, deleteFirst: plan.DeleteFirst,
 		listsMembers: len(plan.Members) > 0 || plan.RequireMembers, hasOwnPolicy: !plan.Policy.IsZero(),
 		domains: plan.Domains, avoid: plan.Avoid, grace: plan.Grace, minReady: plan.MinReady, joinTimeout: plan.JoinTimeout, deletionTimeout: plan.DeletionTimeout,
+		inPlace: plan.InPlace, updateTimeout: plan.UpdateTimeout,
 		excuses: map[rollout.Reason]bool{
 			rollout.ReasonPaused: plan.Paused, rollout.ReasonOwnerDeleting: plan.Deleting, rollout.ReasonCannotCreate: plan.CannotCreate != "",
 			rollout.ReasonUnownedMachine: filters.Count(plan.Unowned, filters.And()) > 0,
@@ -83,6 +84,7 @@ func (w World) Workers(plan rollout.Workers, next func(rollout.Workers, time.Tim
 		surge: plan.MaxSurge, unavailable: plan.MaxUnavailable, createWhileDeleting: plan.CreateWhileDeleting, peers: plan.Peers,
 		protected: plan.Protected, hasOwnPolicy: !plan.Policy.IsZero(),
 		domains: plan.Domains, avoid: plan.Avoid, minReady: plan.MinReady, joinTimeout: plan.JoinTimeout, deletionTimeout: plan.DeletionTimeout,
+		inPlace: plan.InPlace, updateTimeout: plan.UpdateTimeout,
 		excuses: map[rollout.Reason]bool{
 			rollout.ReasonPaused: plan.Paused, rollout.ReasonOwnerDeleting: plan.Deleting, rollout.ReasonCannotCreate: plan.CannotCreate != "",
 			rollout.ReasonBreakerTripped: len(plan.Breakers) > 0,
@@ -112,9 +114,10 @@ type terms struct {
 	peers               []*machine.Snapshot
 	protected           filters.Func
 	hasOwnPolicy        bool
+	inPlace             filters.Func
 
-	domains, avoid                                []string
-	grace, minReady, joinTimeout, deletionTimeout time.Duration
+	domains, avoid                                               []string
+	grace, minReady, joinTimeout, deletionTimeout, updateTimeout time.Duration
 
 	excuses map[rollout.Reason]bool // the reasons to rest that the plan itself makes true
 }
@@ -122,7 +125,9 @@ type terms struct {
 // limits returns the most machines that a pool may have above its replicas, and the most
 // working ones that it may lack.
 func (t terms) limits(replicas int) (surge, unavailable int) {
-	if t.controlPlane && t.deleteFirst && replicas > 1 {
+	if t.stacked && t.deleteFirst && replicas == 2 && t.inPlace != nil {
+		return 1, 1 // neither of two voters may restart without a third
+	} else if t.controlPlane && t.deleteFirst && replicas > 1 {
 		return 0, 1
 	} else if t.controlPlane {
 		return 1, 0

@@ -1,0 +1,40 @@
+package simulate
+
+import (
+	"time"
+
+	"github.com/machinepolicy/machinepolicy/machine"
+)
+
+// An update is an update in place that is under way.
+type update struct {
+	spec     Fault // that the machine gets
+	revision int   // of that spec
+
+	stopsAt, ends time.Time // zero if they are not coming
+}
+
+// beginUpdate leaves the machine working for a moment, so that only its Updating flag gives it away.
+func (r *run) beginUpdate(h *host) {
+	h.object.Updating, h.object.UpdatedAt = true, r.now
+	h.update = update{spec: r.spec, revision: r.revision, stopsAt: r.now.Add(min(rebootNotice, r.BootTime/2)), ends: r.now.Add(r.BootTime)}
+}
+
+// resumeUpdate takes up the update of a snapshot. One that is stuck already stays so.
+func (r *run) resumeUpdate(m *machine.Snapshot) (u update) {
+	if m.Updating && (m.UpdatedAt.IsZero() || r.now.Before(m.UpdatedAt.Add(r.updateTimeout))) {
+		u.ends = r.now.Add(r.BootTime)
+	}
+	return u
+}
+
+// endUpdate brings h back if nothing is in the way. Otherwise it is tried again at the next event.
+func (r *run) endUpdate(h *host) {
+	if !h.isStaying() || r.has(UpdateHangs, h) || r.isOff(h) {
+		return
+	}
+	h.object.Updating, h.object.UpdatedAt, h.object.AwaitingRepair = false, r.now, false
+	h.object.Outdated = h.update.revision != r.revision
+	h.spec, h.update = h.update.spec, update{}
+	r.startUp(h)
+}

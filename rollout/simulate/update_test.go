@@ -1,0 +1,86 @@
+package simulate_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/rollout/simulate"
+)
+
+func fixedPlane(replicas int, machines string) controlPlane {
+	return with(plane(replicas, machines), func(c *controlPlane) { c.InPlace, c.DeleteFirst = filters.And(), true })
+}
+
+func fixedPool(replicas, unavailable int, machines string) workers {
+	return with(pool(replicas, 0, unavailable, machines), func(w *workers) { w.InPlace = filters.And() })
+}
+
+func TestUpdatesAreCarriedOut(t *testing.T) {
+	for _, c := range []struct {
+		why    string
+		faults []fault
+		want   string
+	}{
+		{"each takes the boot time", nil, "~m1@0 ~m2@5 ~m3@10 Settled"},
+		{"one that hangs stops the rest", []fault{{Kind: simulate.UpdateHangs, Machine: "m2"}}, "~m1@0 ~m2@5 UpdateStuck"},
+		{"until it ends", []fault{{Kind: simulate.UpdateHangs, For: 2 * time.Hour}}, "~m1@0 ~m2@120 ~m3@125 Settled"},
+		{"it cannot end on a host that is off", []fault{{Kind: simulate.HostDown, Machine: "m1", At: time.Minute}}, "~m1@0 UpdateStuck"},
+		{"a spec that changes meanwhile needs another", []fault{{Kind: simulate.SpecChange, At: time.Minute}}, "~m1@0 ~m1@5 ~m2@10 ~m3@15 Settled"},
+		{"a bad spec costs one machine", []fault{{Kind: simulate.SpecNeverJoins}}, "~m1@0 BrokenMachine"},
+		{"which goes first once that is corrected", []fault{{Kind: simulate.SpecJoinsBroken, For: time.Hour}}, "~m1@0 ~m1@60 ~m2@65 ~m3@70 Settled"},
+	} {
+		assert.Equal(t, c.want, story(t, strictly(under(c.faults...)), fixedPlane(3, threeOld)), c.why)
+		assert.Equal(t, c.want, story(t, strictly(under(c.faults...)), fixedPool(3, 1, threeOld)), c.why)
+	}
+}
+
+func TestUpdateThatCrashesLaterCostsOneMachine(t *testing.T) {
+	plan := with(fixedPlane(3, three), func(c *controlPlane) { c.MinReady = 15 * time.Minute })
+	assert.Equal(t, "~m1@0 BrokenMachine", story(t, under(fault{Kind: simulate.SpecCrashes, After: 12 * time.Minute}), plan))
+}
+
+func TestWorldTakesUpAnUpdate(t *testing.T) {
+	plan := fixedPool(2, 1, "m1 outdated updating node-down; m2 outdated")
+	assert.Equal(t, "~m2@5 Settled", story(t, under(), plan))
+	assert.Equal(t, "Updating", story(t, under(fault{Kind: simulate.UpdateHangs}), plan), "with no UpdatedAt, nobody can tell that it hangs")
+	plan.Owned[0].UpdatedAt = now.Add(-time.Hour)
+	assert.Equal(t, "UpdateStuck", story(t, under(), plan))
+}
+
+func TestJudgeOfUpdates(t *testing.T) {
+	const two = "m1 outdated; m2 outdated"
+	surging := func(c *controlPlane) { c.DeleteFirst = false }
+	for _, c := range []struct {
+		why    string
+		trial  trial
+		script string
+		want   simulate.Law
+	}{
+		{"one of three voters", on(fixedPlane(3, threeOld)), "update m1", ""},
+		{"before the surge", on(with(fixedPlane(3, threeOld), surging)), "update m1", simulate.LawFloor},
+		{"one of two, which a deletion would survive", on(fixedPlane(2, two)), "update m1", simulate.LawQuorum},
+		{"so they may get a third", on(fixedPlane(2, two)), "create a", ""},
+		{"one of four beside a dead one", on(fixedPlane(3, threeOld+"; m4 dead")), "update m1", simulate.LawQuorum},
+		{"the only machine", on(with(fixedPlane(1, "m1 outdated"), surging)), "update m1", simulate.LawQuorum},
+		{"with consent", on(fixedPlane(1, "m1 outdated")), "update m1", ""},
+
+		{"down to the floor", on(fixedPool(3, 2, threeOld)), "update m1 m2", ""},
+		{"below it", on(fixedPool(3, 1, threeOld)), "update m1 m2", simulate.LawFloor},
+		{"beside another", on(fixedPool(3, 1, threeOld+" updating")), "update m1", simulate.LawFloor},
+		{"past a budget", on(limited(fixedPool(3, 2, threeOld), budget(1, "Rollout"))), "update m1 m2", simulate.LawBudget},
+		{"no machine", on(fixedPool(3, 1, threeOld)), "update", simulate.LawValid},
+		{"an unknown one", on(fixedPool(3, 1, threeOld)), "update m9", simulate.LawValid},
+		{"one that is updating", on(fixedPool(3, 1, threeOld+" updating")), "update m3", simulate.LawValid},
+		{"one that has not joined", on(fixedPool(3, 1, threeOld+" nodeless")), "update m3", simulate.LawValid},
+		{"one that InPlace leaves out", on(with(pool(3, 0, 1, threeOld), func(w *workers) { w.InPlace = filters.InDomain("a") })), "update m3", simulate.LawValid},
+		{"one that is up to date", on(fixedPool(3, 1, three)), "update m1", simulate.LawChurn},
+		{"one that is surplus", on(fixedPool(2, 1, three+" outdated")), "update m3", simulate.LawChurn},
+		{"a deletion in the middle of one", on(fixedPool(3, 1, threeOld+" updating")), "delete m3", simulate.LawChurn},
+	} {
+		trace, err := c.trial(strictly(under()), c.script)
+		assert.Equal(t, c.want, lawOf(t, err), "%s: %v\n%v", c.why, err, trace)
+	}
+}
