@@ -67,6 +67,16 @@ func repairsTwoVotersBeforeItCreates(plan rollout.ControlPlane, now time.Time) (
 	return step, err
 }
 
+// It asks whether etcd could lose the member, and not whether etcd can do without its vote for a while.
+func updatesWhatItMayRemove(plan rollout.ControlPlane, now time.Time) (rollout.Step, error) {
+	plan.InPlace, plan.DeleteFirst = nil, true
+	step, err := plan.Next(now)
+	if step.Reason == rollout.ReasonOutdated && step.Machines[0].Joined {
+		step.Action, step.Subjects, step.Machines = rollout.Update, step.Machines, nil
+	}
+	return step, err
+}
+
 func neverActs[P any](P, time.Time) (rollout.Step, error) { return rollout.Step{}, nil }
 
 // ignoring returns the library's rules, with a part of the plan hidden from them.
@@ -104,6 +114,7 @@ func report(t *testing.T, check func(testing.TB)) string {
 }
 
 func TestFaultyStepsAreCaught(t *testing.T) {
+	fixedPlane := rollout.ControlPlane{InPlace: filters.And(), DeleteFirst: true, MinReady: time.Minute}
 	for _, c := range []struct {
 		name  string
 		check func(testing.TB)
@@ -115,6 +126,7 @@ func TestFaultyStepsAreCaught(t *testing.T) {
 		{"stalls behind a broken API server", controlPlane(stallsBehindABrokenAPIServer), "Progress", "SpecJoinsBroken|APIServerDown"},
 		{"deletes the oldest past one", controlPlane(deletesTheOldestPastABrokenAPIServer), "Floor|LastServer", "SpecJoinsBroken|APIServerDown"},
 		{"repairs two voters before it creates", controlPlane(repairsTwoVotersBeforeItCreates), "Floor", ""},
+		{"updates what it may remove", controlPlane(updatesWhatItMayRemove, rollouttest.Like(fixedPlane)), "Quorum", ""},
 		{"a control plane that never acts", controlPlane(neverActs), "Progress", ""},
 		{"workers that never act", workers(neverActs), "Progress", ""},
 

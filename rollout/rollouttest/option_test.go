@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"pgregory.net/rapid"
 
+	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/rollout/rollouttest"
@@ -63,4 +64,20 @@ func TestShortJoinTimeout(t *testing.T) {
 
 	untold := controlPlane(ignoring(func(c *rollout.ControlPlane) { c.JoinTimeout = short }))
 	assert.Contains(t, report(t, untold), "A machine boots in 5m0s. If your function has other settings, such as a shorter JoinTimeout, pass them in Like.")
+}
+
+func TestUpdatesAreDrawnOnlyIfAskedFor(t *testing.T) {
+	reasons := func(options ...rollouttest.Option) map[string]bool {
+		seen := map[string]bool{}
+		rollouttest.CheckWorkers(t, func(plan rollout.Workers, now time.Time) (rollout.Step, error) {
+			step, err := plan.Next(now)
+			seen[step.Action.String()], seen[string(step.Reason)] = true, true
+			return step, err
+		}, options...)
+		return seen
+	}
+	fixed := rollouttest.Like(rollout.Workers{InPlace: filters.And()})
+	assert.NotContains(t, reasons(), "update")
+	assert.Contains(t, reasons(fixed), "UpdateStuck")
+	assert.NotContains(t, reasons(fixed, rollouttest.Without(simulate.UpdateHangs, simulate.HostDown, simulate.DomainDown)), "UpdateStuck")
 }

@@ -94,6 +94,8 @@ func (h *host) renewedAt() time.Time { return clock.Latest(h.object.Created, h.o
 
 func (h *host) isStaying() bool { return !h.object.Deleting }
 
+func (h *host) awaitsRollout() bool { return h.object.Outdated && !h.object.Updating }
+
 func (h *host) isRestarting() bool { return h.object.Updating || h.object.Repairing }
 
 func (h *host) isMarked() bool { return h.object.AwaitingRepair && !h.object.RepairExempt }

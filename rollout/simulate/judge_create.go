@@ -10,6 +10,9 @@ import (
 
 func (r *run) judgeSize(step rollout.Step) error {
 	surge, _ := r.limits(r.stored.replicas)
+	if wave, applies := r.wave(); applies {
+		surge = min(surge, wave+count(r.hosts, (*host).isMarked))
+	}
 	staying, size := count(r.hosts, (*host).isStaying)+len(step.Domains), len(r.hosts)+len(step.Domains)
 	if r.createWhileDeleting {
 		size = staying

@@ -21,7 +21,7 @@ func (d disruption) judgeStrictly() error {
 	if d.isConsentedOutage() {
 		return d.judgeBudgets()
 	}
-	return cmp.Or(d.judgeWarmUp(), d.judgeSurge(), d.judgeSurplus(), d.judgeBudgets())
+	return cmp.Or(d.judgeWarmUp(), d.judgeWave(), d.judgeSurge(), d.judgeSurplus(), d.judgeBudgets())
 }
 
 func (d disruption) isOnlyDueForItsUpdate(v *host) bool {

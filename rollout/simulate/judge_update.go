@@ -17,7 +17,7 @@ func (d disruption) judgeUpdate() error {
 			return d.broke(LawChurn, "%s is updated, although it is up to date", v)
 		}
 	}
-	done := count(d.left, func(h *host) bool { return (!h.object.Outdated || h.object.Updating) && !h.isMarked() })
+	done := count(d.left, func(h *host) bool { return !h.awaitsRollout() && !h.isMarked() })
 	if d.Strict && done+len(d.victims) > d.stored.replicas {
 		return d.broke(LawChurn, "the step updates a surplus machine")
 	}

@@ -1,5 +1,7 @@
 package simulate
 
+import "slices"
+
 func (d disruption) judgeFloor() error {
 	_, unavailable := d.limits(d.stored.replicas)
 	floor, hadSurplus := d.stored.replicas-unavailable, d.surplus() > 0
@@ -23,6 +25,23 @@ func (d disruption) judgeFloor() error {
 			}
 			spareKept[needsProof] = true
 		}
+	}
+	return nil
+}
+
+// wave returns how many machines a slow start lets the rollout risk: as many as have shown the spec to work, and at least one.
+func (r *run) wave() (size int, applies bool) {
+	upToDate := count(r.hosts, func(h *host) bool { return !h.object.Outdated && r.works(h.seen.vitals) && !r.looksNew(h) })
+	return max(1, upToDate), r.Strict && r.slowStart && slices.ContainsFunc(r.hosts, func(h *host) bool { return h.isStaying() && h.awaitsRollout() })
+}
+
+func (d disruption) judgeWave() error {
+	wave, applies := d.wave()
+	takesOneThatWorks := slices.ContainsFunc(d.victims, func(v *host) bool {
+		return v.awaitsRollout() && d.isWell(v) && !v.isRestarting() && !v.isMarked() && !v.object.DeleteRequested
+	})
+	if lacking := d.stored.replicas - count(d.left, d.hasWeight); applies && takesOneThatWorks && lacking > wave {
+		return d.broke(LawFloor, "the pool lacks %d working machines, and its slow start allows %d", lacking, wave)
 	}
 	return nil
 }

@@ -25,10 +25,12 @@ const (
 	// LawFloor: no deletion or update of a working machine leaves too few. Workers keep their floor.
 	// A control plane keeps its replicas, or one less for a repair or under DeleteFirst.
 	// Strict: it does not skip a surge that is safe, only because the old machine is degraded.
+	// Workers keep the higher floor of SlowStart.
 	LawFloor Law = "Floor"
 	// LawDoubt: a blip, an outage or a lost status costs no more machines than the rollout allows.
 	LawDoubt Law = "Doubt"
 	// LawCeiling: the pool never has more machines than its replicas and its surge.
+	// Strict: SlowStart lowers that surge.
 	LawCeiling Law = "Ceiling"
 	// LawCapacity: no machine is created in a domain that is at its capacity.
 	LawCapacity Law = "Capacity"

@@ -95,6 +95,7 @@ func TestStrictJudge(t *testing.T) {
 		return on(limited(pool(3, 0, 3, machines), with(budget(1, health.KindRollout), change)))
 	}
 	plain := func(*health.Budget) {}
+	slow := func(plan workers) workers { return with(plan, func(w *workers) { w.SlowStart = true }) }
 	warm := func(machines string) trial {
 		return on(with(pool(1, 1, 0, machines), func(w *workers) { w.MinReady = time.Hour }))
 	}
@@ -126,6 +127,11 @@ func TestStrictJudge(t *testing.T) {
 		{"an unproven one may go", warm("m1 outdated; m2 outdated age=6m since=1m"), "delete m2", ""},
 		{"also for another that is unproven", warm("m1 outdated age=9m since=4m; m2 age=6m since=1m"), "delete m1", ""},
 		{"a named machine is a part of the rollout", on(with(plane(3, "m1 delete-requested; m2 outdated; m3"), func(c *controlPlane) { c.DeleteFirst = true })), "delete m1", ""},
+
+		{"a slow start adds one", on(slow(pool(3, 3, 0, threeOld))), "create a", ""},
+		{"not two", on(slow(pool(3, 3, 0, threeOld))), "create a b", simulate.LawCeiling},
+		{"nor does it take two", on(slow(pool(3, 0, 3, threeOld))), "delete m1 m2", simulate.LawFloor},
+		{"until two work", on(slow(pool(5, 0, 3, threeOld+"; m4 in=a; m5 in=b"))), "delete m1 m2", ""},
 
 		{"an even spread that stays even", on(pool(3, 1, 0, three+" outdated")), "create c", ""},
 		{"and one that does not", on(pool(4, 0, 0, three+"; m4 in=a; m5 in=b")), "delete m3", simulate.LawSpread},

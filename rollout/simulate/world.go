@@ -82,7 +82,7 @@ func (w World) Workers(plan rollout.Workers, next func(rollout.Workers, time.Tim
 	plan.Peers = filters.Select(plan.Peers, func(m *machine.Snapshot) bool { return !own[m.Name] })
 	return w.run(terms{
 		surge: plan.MaxSurge, unavailable: plan.MaxUnavailable, createWhileDeleting: plan.CreateWhileDeleting, peers: plan.Peers,
-		protected: plan.Protected, hasOwnPolicy: !plan.Policy.IsZero(),
+		protected: plan.Protected, slowStart: plan.SlowStart, hasOwnPolicy: !plan.Policy.IsZero(),
 		domains: plan.Domains, avoid: plan.Avoid, minReady: plan.MinReady, joinTimeout: plan.JoinTimeout, deletionTimeout: plan.DeletionTimeout,
 		inPlace: plan.InPlace, updateTimeout: plan.UpdateTimeout,
 		excuses: map[rollout.Reason]bool{
@@ -109,12 +109,12 @@ func (w World) badInput(planErr error) error {
 type terms struct {
 	controlPlane, stacked, deleteFirst, listsMembers bool
 
-	surge, unavailable  health.Limit
-	createWhileDeleting bool
-	peers               []*machine.Snapshot
-	protected           filters.Func
-	hasOwnPolicy        bool
-	inPlace             filters.Func
+	surge, unavailable             health.Limit
+	createWhileDeleting, slowStart bool
+	peers                          []*machine.Snapshot
+	protected                      filters.Func
+	hasOwnPolicy                   bool
+	inPlace                        filters.Func
 
 	domains, avoid                                               []string
 	grace, minReady, joinTimeout, deletionTimeout, updateTimeout time.Duration
