@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -59,6 +60,25 @@ func TestLose(t *testing.T) {
 		assert.Equal(t, result{1, "", fmt.Sprintf(`explain: -lose: the failure domain %q appears nowhere in the input, which has ["fd-a" "fd-b" "fd-c"]`+"\n", domain)},
 			command("", "-lose", domain, "testdata/broken-api-server.yaml"))
 	}
+}
+
+func TestLosingEtcdsMajorityIsBlocked(t *testing.T) {
+	// Nothing is outdated or marked, so only the lost quorum calls for attention. Two of the three are in fd-a.
+	items, _ := itemsOf(t, recording(t, "broken-api-server"))
+	items = slices.DeleteFunc(items, func(item string) bool { return strings.Contains(item, `"name":"demo-cp-f4d2t"`) })
+	text := strings.NewReplacer(`"failureDomain":"fd-b"`, `"failureDomain":"fd-a"`, `"status":"False","type":"UpToDate"`, `"status":"True","type":"UpToDate"`).Replace(strings.Join(items, ""))
+	require.Equal(t, "Settled", story(t, answer(t, text, "-forecast").Decisions[0]))
+	assert.Equal(t, "Degraded", story(t, answer(t, text, "-forecast", "-lose", "fd-c").Decisions[0]))
+
+	d := answer(t, text, "-forecast", "-lose", "fd-a").Decisions[0]
+	assert.Equal(t, "blocked", d.Action)
+	assert.Equal(t, "QuorumLost", story(t, d))
+	assert.Equal(t, "blocked", d.Forecast[len(d.Forecast)-1].Action)
+	assert.NotEmpty(t, d.Remedy)
+
+	d = answer(t, "", "-forecast", "-lose", "fd-a", "testdata/workers-shrink.yaml").Decisions[0]
+	assert.Equal(t, "blocked", d.Action, "its only server")
+	assert.Equal(t, "blocked", d.Forecast[len(d.Forecast)-1].Action)
 }
 
 func TestRepairsIntoALostDomainWouldNeverEnd(t *testing.T) {

@@ -42,6 +42,9 @@ func (q question) takeDown(machines []*machine.Snapshot) {
 			continue
 		}
 		// It has aged through the outage, so nobody takes it for one that is still starting.
+		if !m.UpdatedAt.IsZero() {
+			m.UpdatedAt = m.UpdatedAt.Add(-outage)
+		}
 		if m.Created = m.Created.Add(-outage); !m.Joined {
 			continue
 		}
