@@ -24,6 +24,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -34,7 +35,11 @@ import (
 func main() {
 	// The input is held whole, so by default as much again would be garbage.
 	debug.SetGCPercent(30)
-	os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	// A small heap would then be collected all the time. This is never touched, and halves the time of a long forecast.
+	ballast := make([]byte, 64<<20)
+	status := run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	runtime.KeepAlive(ballast)
+	os.Exit(status)
 }
 
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (status int) {
