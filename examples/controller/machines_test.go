@@ -65,6 +65,7 @@ func (w *world) patchConditions(name, node string, conditions map[string]bool) {
 
 // failHealthCheck does what a MachineHealthCheck does to a dead machine.
 func (w *world) failHealthCheck(name string) {
+	time.Sleep(time.Second) // stored times are whole seconds, and no machine fails in the second of its birth
 	w.setConditions(name, map[string]bool{
 		apiServer: false, etcd: false, clusterv1.MachineHealthCheckSucceededCondition: false, clusterv1.MachineOwnerRemediatedCondition: false,
 	})
