@@ -23,7 +23,8 @@ func (q question) assumptions() (notes []string) {
 	}
 	if q.forecast {
 		notes = append(notes, fmt.Sprintf("A forecast assumes that a new machine works after %.0f minutes, and that a deletion takes %.0f. "+
-			"A machine that is still starting comes up, one that has failed stays so, and nothing else fails. Each owner is taken alone, with its spec as it is.", bootTime.Minutes(), drainTime.Minutes()))
+			"A machine that is still starting or updating comes up, one that has failed stays so, and nothing else fails. "+
+			"No further machine is updated in place. Each owner is taken alone, with its spec as it is.", bootTime.Minutes(), drainTime.Minutes()))
 	}
 	return notes
 }

@@ -35,6 +35,22 @@ func TestForecast(t *testing.T) {
 	assert.NotContains(t, command("", "-o", "json", "testdata/stuck-rollout.yaml").stdout, "forecast")
 }
 
+func TestAnUpdateInPlaceIsWaitedForUntilItIsStuck(t *testing.T) {
+	text := strings.Replace(recording(t, "broken-api-server"), "\"False\"\n      type: Updating", "\"True\"\n      type: Updating", 1)
+	d := answer(t, text, "-forecast").Decisions[0]
+	assert.Equal(t, "wait Updating", d.Action+" "+d.Reason)
+	assert.Contains(t, d.Message, "demo-cp-9hfgq")
+	assert.Equal(t, "Updating", answer(t, text, "-now", "2026-12-25T18:10:16Z").Decisions[0].Reason, "it has an hour")
+	assert.Equal(t, "-f4d2t +1[fd-a] -mcj7n +1[fd-b] -xpv6v Settled", story(t, d), "the updated machine stays")
+
+	for _, args := range [][]string{{"-now", "2026-12-25T18:10:18Z"}, {"-lose", "fd-c"}} {
+		d = answer(t, text, append(args, "-forecast")...).Decisions[0]
+		assert.Equal(t, "blocked UpdateStuck", d.Action+" "+d.Reason, args)
+		assert.Contains(t, d.Remedy, "demo-cp-9hfgq", args)
+		assert.Equal(t, "UpdateStuck", story(t, d), args)
+	}
+}
+
 func TestForecastOfADeployment(t *testing.T) {
 	text := strings.ReplaceAll(recording(t, "workers-shrink"), "    replicas: 6\n", "    replicas: 12\n")
 	r := answer(t, text, "-forecast")
