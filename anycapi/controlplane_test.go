@@ -136,6 +136,9 @@ func TestKubeadm(t *testing.T) {
 			d.each("m1 w1", func(m object) { m.set("spec.providerID", "cloud://host") })
 		}, "NothingServing"},
 
+		{"a young machine under pressure is not joining", rolling(func(d demo) {
+			d["m1"].report("NodeHealthy=False").set("metadata.creationTimestamp", now.Add(-time.Minute))
+		}), "Replacement +a"},
 		{"an external remediator is at work", func(d demo) { d.report("m1", underRepair) }, "Repairing"},
 		{"it has given up", func(d demo) { d.report("m1", underRepair+" OwnerRemediated=False") }, "Repair m1"},
 
@@ -191,6 +194,10 @@ func TestK3s(t *testing.T) {
 			d.report("m2 m3", awaitingRepair+" AgentHealthy=Unknown")
 		}, "NothingServing"},
 		{"rolloutAfter", rolloutAfter("spec.rolloutAfter", now.Add(-30*time.Minute)), "Replacement +a"},
+		{"an unknown member on a working host is not broken", func(d demo) {
+			newVersion(d)
+			d.report("m2", "EtcdMemberHealthy=Unknown NodeHealthy=True")
+		}, "Unobservable"},
 		{"its name in v1beta1", rolloutAfter("spec.upgradeAfter", now.Add(-30*time.Minute)), "Replacement +a"},
 		{"it has not come yet", rolloutAfter("spec.rolloutAfter", now.Add(time.Minute)), "Settled"},
 	})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/anycapi"
+	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/selection"
 )
 
@@ -141,6 +142,24 @@ func ExampleObjects_MachineHealthCheck() {
 	}
 	fmt.Println(hc.Repairs.Admit(report.Verdicts))
 	// Output: Repair a1. <nil>
+}
+
+// With a Check of its own, a plan needs no MachineHealthCheck. The node of a2 has been unknown for an hour.
+func ExampleObjects_MachineDeployment_ownCheck() {
+	listed := newFleet()
+
+	objects, err := anycapi.Read(listed["a"], listed["b"], listed["a1"], listed["a2"].report("NodeHealthy=Unknown"), listed["a3"], listed["b1"])
+	if err != nil {
+		log.Fatal(err)
+	}
+	plan, err := objects.MachineDeployment(listed["md"])
+	if err != nil {
+		log.Fatal(err)
+	}
+	plan.Check = &health.Check{FailingFor: 5 * time.Minute}
+	step, err := plan.Next(now)
+	fmt.Println(step.Reason, step.Machines[0].Name, err)
+	// Output: Repair a2 <nil>
 }
 
 func ExampleConditions_Snapshots() {

@@ -72,6 +72,7 @@ type commonStatus struct {
 	// Only a Machine has the rest.
 	terminalFailure
 	CertificatesExpiryDate timestamp `json:"certificatesExpiryDate"`
+	LastUpdated            timestamp `json:"lastUpdated"` // when its phase last changed
 	NodeRef                struct {
 		Name string `json:"name"`
 	} `json:"nodeRef"`
@@ -113,7 +114,7 @@ func (s *commonStatus) conditions(layout string) (all []Condition) {
 
 func (o *Object) fillMachine(spec machineSpec, status *commonStatus) {
 	o.ClusterName, o.Version, o.FailureDomain, o.ProviderID = spec.ClusterName, spec.Version, spec.FailureDomain, spec.ProviderID
-	o.NodeName, o.certificatesExpire = status.NodeRef.Name, time.Time(status.CertificatesExpiryDate)
+	o.NodeName, o.certificatesExpire, o.phaseSince = status.NodeRef.Name, time.Time(status.CertificatesExpiryDate), time.Time(status.LastUpdated)
 	if f := cmp.Or(status.terminalFailure, status.Deprecated.V1Beta1.terminalFailure); f != (terminalFailure{}) && !o.isRecent {
 		o.Conditions = append(o.Conditions, Condition{Type: conditionFailure, Status: "True", Reason: f.Reason, Message: f.Message, Since: o.Created})
 	}

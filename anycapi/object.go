@@ -31,6 +31,7 @@ type Object struct {
 
 	isRecent           bool // it is known to come from Cluster API 1.11 or later
 	certificatesExpire time.Time
+	phaseSince         time.Time
 
 	// Decode fills the one of these that fits the kind.
 	cluster      *clusterFields

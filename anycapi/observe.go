@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
@@ -13,6 +14,10 @@ func (o *Objects) snapshot(c Conditions, m *Object, version string) *machine.Sna
 	s := c.snapshot(m, version)
 	s.Unobservable = s.Unobservable || s.Joined && o.state.isCutOff
 	s.Provisioned, _ = m.trueSince(conditionInfrastructure)
+	// Some conditions fail from a Machine's birth. That counts only from its join, which began its present phase.
+	if s.Joined && !s.Deleting && !s.Since.IsZero() {
+		s.Since = clock.Latest(s.Since, m.phaseSince)
+	}
 	return s
 }
 
@@ -30,13 +35,13 @@ func (o *Objects) forHealthCheck(machines []*Object) []*machine.Snapshot {
 }
 
 // forPlan returns a snapshot that the plan's own Check can judge, in case the caller sets one.
-// Without a Check, what it adds changes no step.
 func (o *Objects) forPlan(c Conditions, m *Object, version string) *machine.Snapshot {
 	s := o.snapshot(c, m, version)
 	if len(o.nodes) > 0 {
 		o.addConditions(s, m)
-		s.NodeDeleted = s.NodeDeleted && s.Node.Failing()
+		s.NodeDeleted = s.NodeDeleted && s.Node.Failing() // or the list alone would make it unavailable
 	}
+	// The verdict of another health check stands.
 	isUnjudged := !s.Unobservable && s.HealthCheck != machine.Unhealthy
 	s.RepairExempt = s.RepairExempt || isUnjudged && o.excuses(s, machine.Healthy)
 	return s

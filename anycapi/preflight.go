@@ -26,9 +26,9 @@ func (o *Objects) preflightControlPlane(plan *rollout.ControlPlane, cp *Object) 
 	if plan.CannotCreate == "" {
 		return
 	}
-	// CannotCreate keeps the machines that the control plane needs. The budget keeps the others.
 	budget := freeze(plan.CannotCreate, health.KindRepair, health.KindRollout, health.KindScaleDown)
-	if topology := plan.Topology; len(plan.Owned) <= plan.Replicas {
+	if topology := plan.Topology; len(plan.Owned) <= plan.Replicas && !plan.DeleteFirst {
+		// A sound machine waits for a surge anyway, and CannotCreate is the plainer reason.
 		budget.Scope = func(m *machine.Snapshot) bool { return m.AwaitingRepair || m.Grade(topology) != machine.Sound }
 	}
 	plan.Budgets = append(plan.Budgets, budget)

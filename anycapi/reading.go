@@ -37,6 +37,9 @@ func (r *reading) notTrue(text, reason string, since time.Time) machine.Status {
 	if status == machine.Unhealthy && (reason == "Provisioning" || reason == "PodProvisioning") {
 		status = machine.Unknown
 	}
+	if reason == "WaitingForMinReadySeconds" {
+		since = time.Time{} // it works, so no timeout may run
+	}
 	if status.Failing() {
 		r.failing, r.firstFailure = true, clock.Earliest(r.firstFailure, since)
 	}

@@ -26,7 +26,7 @@ import (
 //     A worker is a Machine with no control-plane label and no API server condition.
 //   - A pod that is still starting is unknown, although its condition says False.
 //   - Since is when the first of its failing conditions began to fail. If none fails, it is when
-//     the last became True.
+//     the last became True. Waiting for minReadySeconds is not ready, but has no Since.
 //
 // If nothing keeps the UpToDate condition current, set Outdated yourself.
 // The fields that only health checks read are left to the methods of [Objects].

@@ -27,6 +27,8 @@ import (
 //     skips that preflight check. CannotCreate then has the cause, and so has the name of a
 //     budget with no slot. So append to Budgets, and do not replace them.
 //
+// With no floor, only a budget limits the repairs of the plan's own Check.
+//
 // New machines go to the template's failure domain. If it has none, they are
 // spread over the cluster's domains, unless no Machine of the set has a domain.
 //

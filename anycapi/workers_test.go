@@ -155,6 +155,9 @@ func TestMachineDeployment(t *testing.T) {
 		{"nor does a machine outside its set's selector", outsideTheSelector, "ScaleUp +any"},
 		{"between two moves it waits", all(surged, handOver(2)), "Updating"},
 		{"also before the old set has shrunk", all(surged, handOver(3)), "Updating"},
+		{"a machine in mid-update is not deleted", all(surged, func(d demo) {
+			d["a1"].report("Updating=True Available=False").lately("lastTransitionTime", now)
+		}), "Updating"},
 		{"minReadySeconds", all(surged, func(d demo) { d["md"].inV1beta1().set("spec.minReadySeconds", 600) }), "WarmingUp"},
 		{"from 1.11, Available has waited for it", all(surged, func(d demo) { d["md"].set("spec.template.spec.minReadySeconds", 600) }), "Outdated a1"},
 		{"OnDelete shrinks the old set first", withSpec(object{"rollout.strategy.type": "OnDelete", "replicas": 3, "deletion.order": "Newest"}), "ScaleDown a3"},

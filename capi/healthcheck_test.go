@@ -44,7 +44,7 @@ func TestMachineHealthCheck(t *testing.T) {
 		{"another deployment's limit does not apply", func(f *fleet, _ *checkSpec) {
 			f.maxInFlight("1")
 			f.Nodes, f.b.OwnerReferences = f.Nodes[:3], nil
-		}, "uuuu: a1 b1"},
+		}, "uuuu: b1 a1"},
 		{"the breaker", func(_ *fleet, s *checkSpec) {
 			s.Remediation.TriggerIf.UnhealthyLessThanOrEqualTo = new(intstr.Parse("74%"))
 		}, "uuuh: "},
