@@ -86,7 +86,9 @@ func requireSamePlans(t require.TestingT, items []unstructured.Unstructured, now
 
 		// This route reads no spec, and is otherwise the same.
 		other, otherErr := typed.ControlPlane(&kcp, *kcp.Spec.Replicas, kcp.Spec.Version) //nolint:staticcheck // it must keep working
-		other.DeleteFirst, other.RetryLimits = plan.DeleteFirst, plan.RetryLimits
+		if other.RetryLimits = plan.RetryLimits; plan.DeleteFirst {
+			other.DeleteFirst, other.Budgets = true, plan.Budgets // the scope of a freeze depends on it
+		}
 		require.Equal(t, got[len(got)-1], outcome(other, otherErr)(now))
 	}
 	for _, set := range typed.MachineSets {
