@@ -36,6 +36,7 @@ func (s suite[P]) describe(world simulate.World, plan P) string {
 	named := filters.Select(*f.owned, filters.DeleteRequested)
 	updatable := filters.Select(*f.owned, *f.inPlace)
 	maps.Copy(extras, map[string]bool{
+		"its own Check": *f.check != nil, "Rebalance": *f.rebalance,
 		"InPlace for " + phrase.List(updatable, phrase.Machine): len(updatable) > 0,
 		fmt.Sprint("MinReady ", *f.minReady):                    *f.minReady > 0, fmt.Sprint("JoinTimeout ", f.joinTimeout): f.joinTimeout > 0,
 		fmt.Sprint("Capacity ", *f.capacity): len(*f.capacity) > 0, fmt.Sprint("Avoid ", f.avoid): len(f.avoid) > 0,

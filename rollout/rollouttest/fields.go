@@ -13,28 +13,33 @@ import (
 
 // fields is what both kinds of plan have. A suite draws those that are pointers.
 type fields struct {
-	owned    *[]*machine.Snapshot
-	domains  *[]string
-	capacity *map[string]int
-	budgets  *[]health.Budget
-	minReady *time.Duration
-	inPlace  *filters.Func
+	owned     *[]*machine.Snapshot
+	domains   *[]string
+	capacity  *map[string]int
+	budgets   *[]health.Budget
+	minReady  *time.Duration
+	inPlace   *filters.Func
+	check     **health.Check
+	rebalance *bool
 
 	avoid       []string
 	joinTimeout time.Duration
 }
 
 func fieldsOfControlPlane(c *rollout.ControlPlane) fields {
-	return fields{&c.Owned, &c.Domains, &c.Capacity, &c.Budgets, &c.MinReady, &c.InPlace, c.Avoid, c.JoinTimeout}
+	return fields{&c.Owned, &c.Domains, &c.Capacity, &c.Budgets, &c.MinReady, &c.InPlace, &c.Check, &c.Rebalance, c.Avoid, c.JoinTimeout}
 }
 
 func fieldsOfWorkers(w *rollout.Workers) fields {
-	return fields{&w.Owned, &w.Domains, &w.Capacity, &w.Budgets, &w.MinReady, &w.InPlace, w.Avoid, w.JoinTimeout}
+	return fields{&w.Owned, &w.Domains, &w.Capacity, &w.Budgets, &w.MinReady, &w.InPlace, &w.Check, &w.Rebalance, w.Avoid, w.JoinTimeout}
 }
 
 // fit makes the world one that the plan's settings were meant for.
 func (f fields) fit(world *simulate.World) {
 	timeToJoin := cmp.Or(f.joinTimeout, health.DefaultJoinTimeout)
+	if check := *f.check; check != nil && check.StartupTimeout > 0 {
+		timeToJoin = min(timeToJoin, check.StartupTimeout)
+	}
 	if timeToJoin <= bootTime {
 		world.BootTime = (timeToJoin + 1) / 2 // rounded up, since zero means the default
 	}

@@ -34,7 +34,8 @@ func Strict() Option { return Option{strict: true} }
 
 // Like gives each plan that a suite draws the settings of your own. Only the machines, the
 // replicas and the records are still drawn, and the domains if your plan has none. The faults
-// that change a setting, [simulate.NoSpareHost] and [simulate.Freeze], are left out.
+// that change a setting, [simulate.NoSpareHost] and [simulate.Freeze], are left out. If the plan has
+// a Check, no other health check runs beside it.
 //
 // A control plane fails the test if it has no MinReady. A spec whose machines
 // crash soon after they join could replace every machine that works.

@@ -90,6 +90,10 @@ func (f fields) drawOptions(t *rapid.T) {
 			*f.inPlace = filters.Not(replaced)
 		}
 	}
+	if sometimes(t, "own check") {
+		*f.check = &health.Check{FailingFor: 5 * time.Minute}
+	}
+	*f.rebalance = sometimes(t, "rebalance")
 	if *f.minReady == 0 {
 		*f.minReady = minutes(t, "warm-up", 0, 3, 30)
 	}

@@ -76,6 +76,9 @@ func (s suite[P]) scenarios(settings settings[P]) *rapid.Generator[scenario[P]] 
 		if *f.inPlace != nil && slices.Contains(settings.kinds, simulate.UpdateHangs) {
 			world.Faults = append(world.Faults, drawHang(t, *f.owned)...)
 		}
+		if settings.hasLike && *f.check != nil {
+			world.Check = nil // such a controller reads no marks
+		}
 		f.fit(&world)
 		return scenario[P]{world, plan}
 	})

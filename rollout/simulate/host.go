@@ -22,9 +22,10 @@ type host struct {
 	bootsAt, repairEnds, drainEnds time.Time
 	update                         update
 
-	markedByCheck bool
-	failsCheck    bool // whether or not a budget lets it be marked
-	doomed        bool // it has failed, and will not recover
+	markedByCheck   bool
+	failsCheck      bool // whether or not a budget lets it be marked
+	failsPlansCheck bool
+	doomed          bool // it has failed, and will not recover
 
 	seen  report
 	shown *machine.Snapshot // seen as a snapshot, which is replaced and never changed
@@ -98,7 +99,10 @@ func (h *host) awaitsRollout() bool { return h.object.Outdated && !h.object.Upda
 
 func (h *host) isRestarting() bool { return h.object.Updating || h.object.Repairing }
 
-func (h *host) isMarked() bool { return h.object.AwaitingRepair && !h.object.RepairExempt }
+// isMarked reports whether the plan is to take h as awaiting repair.
+func (h *host) isMarked() bool {
+	return (h.object.AwaitingRepair || h.failsPlansCheck) && !h.object.RepairExempt
+}
 
 func (h *host) member() member {
 	return member{learner: h.role == learner, started: true, live: h.actual.etcd == machine.Healthy}

@@ -105,7 +105,9 @@ func (d disruption) judgeSafety() error {
 }
 
 // isOutdated also believes the step function, which may have marked its own copy outdated, to rebalance.
-func (d disruption) isOutdated(v *host) bool { return v.object.Outdated || d.calledOutdated[v] }
+func (d disruption) isOutdated(v *host) bool {
+	return v.object.Outdated || d.calledOutdated[v] || d.rebalance && d.isMisplaced(v)
+}
 
 // isInRollout also takes a machine that was asked to be deleted for a part of a rollout that is under way.
 func (d disruption) isInRollout(v *host) bool {

@@ -99,21 +99,3 @@ func (d disruption) mayReplace(v *host) bool {
 	}
 	return d.judgeSafety() == nil && d.judgeStrictly() == nil && (d.surplus() > 0 || d.surplus() == 0 && d.hasHostBeside(d.left))
 }
-
-// isEven reports whether every machine is in a declared domain, and none of those has two more than another.
-func (r *run) isEven() bool {
-	used, fewest, most, declared := byDomain(r.hosts), len(r.hosts), 0, 0
-	for _, domain := range slices.Compact(slices.Sorted(slices.Values(r.domains))) {
-		fewest, most, declared = min(fewest, used[domain]), max(most, used[domain]), declared+used[domain]
-	}
-	return len(r.domains) == 0 || declared == len(r.hosts) && most-fewest <= 1
-}
-
-func (r *run) judgeSpread() error {
-	hasFault := slices.ContainsFunc(r.Faults, func(f Fault) bool { return f.Kind != SpecChange && f.Kind != Freeze })
-	isSteered := r.wasSteered || len(r.capacity())+len(r.avoid) > 0 || r.hasOwnPolicy || r.protected != nil
-	if hasFault || isSteered || !r.hasConverged() || r.isEven() || !r.beganEven && !all(r.hosts, (*host).isNew) {
-		return nil
-	}
-	return r.broke(LawSpread, "nothing failed, and yet the machines end unevenly spread")
-}

@@ -54,7 +54,7 @@ const (
 	// even if both are outdated by now.
 	LawWarmUp Law = "WarmUp"
 	// LawSpread: if nothing fails and nothing steers placement, an even spread ends even.
-	// So does any spread once every machine has been replaced.
+	// So does any spread once every machine has been replaced. Under Rebalance, it ends even after faults too.
 	LawSpread Law = "Spread"
 )
 

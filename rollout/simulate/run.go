@@ -91,7 +91,7 @@ const maxIdle = 25
 // recheck returns when to call the controller again, after so many calls that changed nothing.
 func (r *run) recheck(step rollout.Step, idle int) time.Time {
 	at := r.soonest(step.RecheckAt, r.admissionAt)
-	if step.Action == rollout.None && r.hasConverged() && all(r.hosts, r.isWell) {
+	if step.Action == rollout.None && r.hasConverged() && all(r.hosts, r.isWell) && (!r.rebalance || r.isEven()) {
 		at = r.soonest(r.admissionAt)
 	}
 	// A window has opened and closed, and the pool is as stuck as before.
@@ -116,6 +116,9 @@ func (r *run) reconcile(next stepFunc) (step rollout.Step, acted bool, err error
 			if err := r.runCheck(); err != nil {
 				return step, acted, err
 			}
+		}
+		if err := r.notePlansVerdicts(); err != nil {
+			return step, acted, err
 		}
 		if step, err = next(r.view(), r.now); err != nil {
 			return step, acted, fmt.Errorf("at %s: %w", short(r.elapsed()), err)

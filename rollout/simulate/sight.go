@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/health"
-	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
@@ -95,7 +94,7 @@ func (r *run) snapshotOf(h *host) *machine.Snapshot {
 	}
 	if m.NodeName = h.nodeName(); !seen.joined {
 		m.NodeName = ""
-	} else if r.Check != nil {
+	} else if r.Check != nil || r.stored.check != nil {
 		since := cmp.Or(seen.since, r.Start)
 		node := map[machine.Status]string{machine.Unhealthy: "False", machine.Unknown: "Unknown"}[seen.node]
 		m.NodeConditions = []machine.Condition{{Type: "Ready", Status: cmp.Or(node, "True"), Since: cmp.Or(seen.nodeSince, since)}}
@@ -127,6 +126,7 @@ func (r *run) view() view {
 			v.history[name] = attempt
 		}
 	}
+	v.check = r.observedBy(v.check)
 	v.neverInitialized = v.neverInitialized || r.isUnder(Wipe)
 	return v
 }
@@ -176,40 +176,4 @@ func (r *run) memberList() []health.Member {
 		members[i].Alarm = r.alarm
 	}
 	return members
-}
-
-// runCheck marks the machines that the health check admits, and clears its own marks from those that have recovered.
-func (r *run) runCheck() error {
-	if r.verdictsAt, r.admissionAt = (time.Time{}), (time.Time{}); r.isUnder(Wipe) {
-		return nil // as far as it can tell, the cluster is not ready for a health check
-	}
-	check := *r.Check
-	check.ObservedSince = clock.Latest(check.ObservedSince, r.observedSince)
-	judged, err := check.Judge(r.shown(), r.now)
-	if err != nil {
-		return err
-	}
-	for _, v := range judged.Verdicts {
-		h := r.byName[v.Machine.Name]
-		if h.failsCheck = v.State == health.Unhealthy; h.markedByCheck && (v.State == health.Healthy || v.State == health.Suspect) {
-			h.object.AwaitingRepair, h.markedByCheck = false, false
-		}
-	}
-	r.observe() // a mark that was just cleared keeps no slot
-	for i, v := range judged.Verdicts {
-		h := r.byName[v.Machine.Name]
-		m := *h.shown
-		m.RepairExempt = m.RepairExempt || r.isProtected(h) // as Workers.Protected asks
-		judged.Verdicts[i].Machine = &m
-	}
-	admission, err := health.Repairs{Budgets: r.budgets(), Breakers: r.Breakers, Peers: r.peers, Domains: r.domains, Now: r.now}.Admit(judged.Verdicts)
-	for _, m := range admission.Started {
-		h := r.byName[m.Name]
-		h.object.AwaitingRepair, h.markedByCheck = true, h.markedByCheck || !h.object.AwaitingRepair
-	}
-	if r.verdictsAt = judged.RecheckAt; slices.ContainsFunc(admission.Deferred, func(d health.Deferral) bool { return d.Reason == health.ReasonBudgetFull }) {
-		r.admissionAt = admission.RecheckAt
-	}
-	r.observe()
-	return err
 }

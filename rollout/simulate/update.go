@@ -22,10 +22,14 @@ func (r *run) beginUpdate(h *host) {
 
 // resumeUpdate takes up the update of a snapshot. One that is stuck already stays so.
 func (r *run) resumeUpdate(m *machine.Snapshot) (u update) {
-	if m.Updating && (m.UpdatedAt.IsZero() || r.now.Before(m.UpdatedAt.Add(r.updateTimeout))) {
+	if m.Updating && !r.isOverdue(m) {
 		u.ends = r.now.Add(r.BootTime)
 	}
 	return u
+}
+
+func (r *run) isOverdue(m *machine.Snapshot) bool {
+	return !m.UpdatedAt.IsZero() && !r.now.Before(m.UpdatedAt.Add(r.updateTimeout))
 }
 
 // endUpdate brings h back if nothing is in the way. Otherwise it is tried again at the next event.

@@ -26,7 +26,7 @@ type World struct {
 	// Check, unless nil, is a health check that runs beside the controller. It marks the
 	// machines that the plan's budgets and these Breakers admit, and clears the mark of one
 	// that recovers. It can read the node condition Ready, and a machine condition Ready
-	// that is True while everything on the machine works.
+	// that is True while everything on the machine works. A plan's own Check can read the same.
 	Check    *health.Check
 	Breakers []health.Breaker
 
@@ -38,8 +38,8 @@ type World struct {
 // ControlPlane runs a control plane until it comes to rest.
 //
 // Before each step, the world fills a copy of the plan with what a controller would see:
-// the machines, the replicas, the stored records and NeverInitialized. It fills in
-// Members only if the plan has some, or has RequireMembers. It then calls next.
+// the machines, the replicas, the stored records, NeverInitialized and its Check's
+// ObservedSince. It fills in Members only if the plan has some, or has RequireMembers. It then calls next.
 // Pass [rollout.ControlPlane.Next] for a forecast, or your own function to test it.
 //
 // The error is a [*Violation] if a step breaks a [Law], or the run never rests. It is
@@ -52,19 +52,20 @@ func (w World) ControlPlane(plan rollout.ControlPlane, next func(rollout.Control
 		controlPlane: true, stacked: plan.Topology == machine.StackedEtcd, deleteFirst: plan.DeleteFirst,
 		listsMembers: len(plan.Members) > 0 || plan.RequireMembers, hasOwnPolicy: !plan.Policy.IsZero(),
 		domains: plan.Domains, avoid: plan.Avoid, grace: plan.Grace, minReady: plan.MinReady, joinTimeout: plan.JoinTimeout, deletionTimeout: plan.DeletionTimeout,
-		inPlace: plan.InPlace, updateTimeout: plan.UpdateTimeout,
+		inPlace: plan.InPlace, updateTimeout: plan.UpdateTimeout, rebalance: plan.Rebalance,
 		excuses: map[rollout.Reason]bool{
 			rollout.ReasonPaused: plan.Paused, rollout.ReasonOwnerDeleting: plan.Deleting, rollout.ReasonCannotCreate: plan.CannotCreate != "",
 			rollout.ReasonUnownedMachine: filters.Count(plan.Unowned, filters.And()) > 0,
 			rollout.ReasonEtcdAlarm:      plan.EtcdAlarm != "" || slices.ContainsFunc(plan.Members, func(m health.Member) bool { return m.Alarm != "" }),
 		},
 	}, view{
-		owned: plan.Owned, replicas: plan.Replicas, capacity: plan.Capacity, budgets: plan.Budgets, setbacks: plan.Setbacks,
+		owned: plan.Owned, replicas: plan.Replicas, capacity: plan.Capacity, budgets: plan.Budgets, setbacks: plan.Setbacks, check: plan.Check,
 		members: plan.Members, history: plan.History, lastAttempt: plan.LastAttempt, neverInitialized: plan.NeverInitialized,
 	}, func(v view, now time.Time) (rollout.Step, error) {
 		seen := plan
 		seen.Owned, seen.Replicas, seen.Capacity, seen.Budgets, seen.Setbacks = v.owned, v.replicas, v.capacity, v.budgets, v.setbacks
 		seen.Members, seen.History, seen.LastAttempt, seen.NeverInitialized = v.members, v.history, v.lastAttempt, v.neverInitialized
+		seen.Check = v.check
 		return next(seen, now)
 	})
 }
@@ -84,16 +85,17 @@ func (w World) Workers(plan rollout.Workers, next func(rollout.Workers, time.Tim
 		surge: plan.MaxSurge, unavailable: plan.MaxUnavailable, createWhileDeleting: plan.CreateWhileDeleting, peers: plan.Peers,
 		protected: plan.Protected, slowStart: plan.SlowStart, hasOwnPolicy: !plan.Policy.IsZero(),
 		domains: plan.Domains, avoid: plan.Avoid, minReady: plan.MinReady, joinTimeout: plan.JoinTimeout, deletionTimeout: plan.DeletionTimeout,
-		inPlace: plan.InPlace, updateTimeout: plan.UpdateTimeout,
+		inPlace: plan.InPlace, updateTimeout: plan.UpdateTimeout, rebalance: plan.Rebalance,
 		excuses: map[rollout.Reason]bool{
 			rollout.ReasonPaused: plan.Paused, rollout.ReasonOwnerDeleting: plan.Deleting, rollout.ReasonCannotCreate: plan.CannotCreate != "",
 			rollout.ReasonBreakerTripped: len(plan.Breakers) > 0,
 		},
 	}, view{
-		owned: plan.Owned, replicas: plan.Replicas, capacity: plan.Capacity, budgets: plan.Budgets, setbacks: plan.Setbacks,
+		owned: plan.Owned, replicas: plan.Replicas, capacity: plan.Capacity, budgets: plan.Budgets, setbacks: plan.Setbacks, check: plan.Check,
 	}, func(v view, now time.Time) (rollout.Step, error) {
 		seen := plan
 		seen.Owned, seen.Replicas, seen.Capacity, seen.Budgets, seen.Setbacks = v.owned, v.replicas, v.capacity, v.budgets, v.setbacks
+		seen.Check = v.check
 		return next(seen, now)
 	})
 }
@@ -113,8 +115,9 @@ type terms struct {
 	createWhileDeleting, slowStart bool
 	peers                          []*machine.Snapshot
 	protected                      filters.Func
-	hasOwnPolicy                   bool
-	inPlace                        filters.Func
+
+	inPlace                 filters.Func
+	hasOwnPolicy, rebalance bool
 
 	domains, avoid                                               []string
 	grace, minReady, joinTimeout, deletionTimeout, updateTimeout time.Duration
@@ -148,6 +151,7 @@ type view struct {
 	capacity map[string]int
 	budgets  []health.Budget
 	setbacks rollout.Setbacks
+	check    *health.Check
 
 	members          []health.Member
 	history          map[string]health.Attempt

@@ -1,0 +1,42 @@
+package simulate
+
+import "slices"
+
+// isEven reports whether every machine is in a declared domain, and none of those has two more than another.
+func (r *run) isEven() bool {
+	used, fewest, most, declared := byDomain(r.hosts), len(r.hosts), 0, 0
+	for _, domain := range slices.Compact(slices.Sorted(slices.Values(r.domains))) {
+		fewest, most, declared = min(fewest, used[domain]), max(most, used[domain]), declared+used[domain]
+	}
+	return len(r.domains) == 0 || declared == len(r.hosts) && most-fewest <= 1
+}
+
+func (r *run) judgeSpread() error {
+	hasFault := slices.ContainsFunc(r.Faults, func(f Fault) bool { return f.Kind != SpecChange && f.Kind != Freeze })
+	isSteered := r.wasSteered || len(r.capacity())+len(r.avoid) > 0 || r.hasOwnPolicy || r.protected != nil
+	if !r.hasConverged() || r.isEven() {
+		return nil
+	}
+	if r.rebalance && r.isFreeToMove() {
+		return r.broke(LawSpread, "nothing keeps the plan from rebalancing, and yet the machines end unevenly spread")
+	}
+	if hasFault || isSteered || !r.beganEven && !all(r.hosts, (*host).isNew) {
+		return nil
+	}
+	return r.broke(LawSpread, "nothing failed, and yet the machines end unevenly spread")
+}
+
+// isFreeToMove reports whether any machine could be replaced by one in any domain.
+func (r *run) isFreeToMove() bool {
+	isLimited := len(r.capacity())+len(r.avoid)+len(r.budgets()) > 0 || r.protected != nil
+	return !isLimited && r.isPlain() && r.mayCreate() && all(r.hosts, r.isWell)
+}
+
+// isMisplaced reports whether v may have a better place to go. Machines that are due to go do not count there.
+func (d disruption) isMisplaced(v *host) bool {
+	here := v.object.FailureDomain
+	used, settled := byDomain(d.left), byDomain(slices.DeleteFunc(slices.Clone(d.left), func(h *host) bool { return h.object.Outdated || h.isMarked() }))
+	limit, isLimited := d.capacity()[here]
+	isUnwanted := !slices.Contains(d.domains, here) || slices.Contains(d.avoid, here) || isLimited && used[here] >= limit
+	return slices.ContainsFunc(d.domains, func(there string) bool { return there != here && (isUnwanted || settled[there] < used[here]) })
+}
