@@ -47,13 +47,28 @@ func (d disruption) judgeBudgets() error {
 
 // fullBudget returns a budget that has no slot for v, if its disruption is of this kind.
 func (d disruption) fullBudget(v *host, kind health.Kind) (name string, isFull bool) {
-	for _, b := range d.budgets() {
+	for _, b := range d.budgetsInForce() {
 		isOpen := b.Window.Next == nil || !b.Window.Next(d.now.Add(-b.Window.Duration).UTC()).After(d.now)
 		if isOpen && limitsKind(b, kind) && !d.hasSlot(b, v) {
 			return b.Name, true
 		}
 	}
 	return "", false
+}
+
+// budgetsInForce adds the limit that workers put on the repairs of their own check, if no budget does.
+func (r *run) budgetsInForce() []health.Budget {
+	budgets := r.budgets()
+	if r.controlPlane || r.stored.check == nil || slices.ContainsFunc(budgets, func(b health.Budget) bool { return limitsKind(b, health.KindRepair) }) {
+		return budgets
+	}
+	_, unavailable := r.limits(r.stored.replicas)
+	return append(budgets, health.Budget{
+		Name: "MaxUnavailable", Max: health.Count(max(1, unavailable)), CountNotJoined: true,
+		Scope: func(m *machine.Snapshot) bool {
+			return r.byName[m.Name] != nil && (m.Deleting || !m.Updating && !m.AwaitingRepair)
+		},
+	})
 }
 
 func limitsKind(b health.Budget, kind health.Kind) bool {
@@ -86,7 +101,8 @@ func (d disruption) hasSlot(b health.Budget, v *host) bool {
 
 // holdsSlot reports whether m used a slot before the step.
 func (r *run) holdsSlot(b health.Budget, m *machine.Snapshot) bool {
-	hasFailed := m.AwaitingRepair || m.HealthCheck == machine.Unhealthy || r.byName[m.Name] != nil && r.byName[m.Name].failsCheck
+	h := r.byName[m.Name] // nil for a peer
+	hasFailed := m.AwaitingRepair || m.HealthCheck == machine.Unhealthy || h != nil && (h.failsCheck || h.failsPlansCheck)
 	isJoining := !m.Joined && !hasFailed && r.now.Before(m.Created.Add(r.joinTimeout))
 	return m.Deleting || m.Repairing || m.Updating || b.CountNotJoined && isJoining
 }

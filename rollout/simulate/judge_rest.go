@@ -62,7 +62,7 @@ func (r *run) obstacles() map[rollout.Reason]bool {
 		rollout.ReasonUpdateStuck:      some(func(h *host) bool { return h.object.Updating }),
 		rollout.ReasonUpdating:         some(func(h *host) bool { return h.object.Updating && h.object.UpdatedAt.IsZero() }),
 		rollout.ReasonRepairing:        some((*host).isRestarting),
-		rollout.ReasonBudgetFull:       len(r.budgets()) > 0 && (r.isUnder(Freeze) || r.budgetMayBeFull()),
+		rollout.ReasonBudgetFull:       r.isUnder(Freeze) || r.budgetMayBeFull(),
 
 		// These end by themselves, so no run may end in one.
 		rollout.ReasonJoining: false, rollout.ReasonGrace: false, rollout.ReasonWarmingUp: false,
@@ -87,7 +87,7 @@ func (r *run) protectionIsInTheWay() bool {
 // that is full for no such cause is deadlocked.
 func (r *run) budgetMayBeFull() bool {
 	if len(r.peers) > 0 || len(r.hosts) < r.stored.replicas || slices.ContainsFunc(r.hosts, func(h *host) bool { return !h.isStaying() || h.isRestarting() }) {
-		return true
+		return len(r.budgets()) > 0 || r.stored.check != nil
 	}
 	for _, b := range r.budgets() {
 		if slots, _ := b.Max.Of(1, b.Rounding); slots == 0 || b.CountUnavailable {

@@ -17,8 +17,9 @@ func (d disruption) judgeUpdate() error {
 			return d.broke(LawChurn, "%s is updated, although it is up to date", v)
 		}
 	}
+	// While a plan rebalances, the surplus may be among the machines that are up to date.
 	done := count(d.left, func(h *host) bool { return !h.awaitsRollout() && !h.isMarked() })
-	if d.Strict && done+len(d.victims) > d.stored.replicas {
+	if d.Strict && !d.rebalance && done+len(d.victims) > d.stored.replicas {
 		return d.broke(LawChurn, "the step updates a surplus machine")
 	}
 	return nil
