@@ -30,27 +30,42 @@ var errTooDeep = fmt.Errorf("lists or pointers are nested more than %d deep, or 
 // every provider's control plane. Another kind, an unknown version or a field of the wrong type
 // is an error that names the object and the field. So are lists nested more than 32 deep.
 func Decode(object any) ([]*Object, error) {
-	return decodeValue(nil, reflect.ValueOf(object), 0)
+	var r decoder
+	if err := r.value(reflect.ValueOf(object), 0); err != nil {
+		return nil, err
+	}
+	return r.objects, nil
 }
 
-func decodeValue(objects []*Object, v reflect.Value, depth int) (_ []*Object, err error) {
+// A decoder gathers objects. They share one buffer for their status, which spares a third of the memory.
+type decoder struct {
+	objects []*Object
+	status  commonStatus
+}
+
+func (r *decoder) add(o *Object) error {
+	r.objects = append(r.objects, o)
+	return o.validate()
+}
+
+func (r *decoder) value(v reflect.Value, depth int) (err error) {
 	for hops := 0; hops <= maxDepth && isIndirect(v); hops++ {
 		v = v.Elem()
 	}
 	switch {
 	case depth > maxDepth, isIndirect(v):
-		return nil, failf("%w", errTooDeep)
+		return failf("%w", errTooDeep)
 	case !v.IsValid():
-		return objects, nil
+		return nil
 	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
-		return decodeDocument(objects, transcode.JSON(v.Bytes()), typeMeta{}, depth)
+		return r.document(transcode.JSON(v.Bytes()), typeMeta{}, depth)
 	case v.Kind() == reflect.Slice:
 		for i := 0; i < v.Len() && err == nil; i++ {
-			objects, err = decodeValue(objects, v.Index(i), depth+1)
+			err = r.value(v.Index(i), depth+1)
 		}
-		return objects, err
+		return err
 	case v.Kind() != reflect.Struct && v.Kind() != reflect.Map:
-		return nil, failf("a value of type %v is not an object; pass JSON as a []byte", v.Type())
+		return failf("a value of type %v is not an object; pass JSON as a []byte", v.Type())
 	}
 
 	// Unstructured objects marshal themselves only through a pointer.
@@ -61,9 +76,9 @@ func decodeValue(objects []*Object, v reflect.Value, depth int) (_ []*Object, er
 	}
 	if o, ok := v.Addr().Interface().(*Object); ok {
 		copied := *o
-		return append(objects, &copied), o.validate()
+		return r.add(&copied)
 	}
-	return decodeDocument(objects, transcode.Of(v.Addr().Interface()), impliedBy(v.Type()), depth)
+	return r.document(transcode.Of(v.Addr().Interface()), impliedBy(v.Type()), depth)
 }
 
 func isIndirect(v reflect.Value) bool {
@@ -100,9 +115,9 @@ func (d *document) read(source transcode.Value) error {
 	return err
 }
 
-func decodeDocument(objects []*Object, source transcode.Value, t typeMeta, depth int) (_ []*Object, err error) {
+func (r *decoder) document(source transcode.Value, t typeMeta, depth int) (err error) {
 	if depth > maxDepth {
-		return nil, failf("%w", errTooDeep)
+		return failf("%w", errTooDeep)
 	}
 	var d document
 	err = d.read(source)
@@ -110,9 +125,9 @@ func decodeDocument(objects []*Object, source transcode.Value, t typeMeta, depth
 	o := d.Metadata.object(cmp.Or(t.kind, "an object"))
 	if err != nil {
 		if syntax := new(json.SyntaxError); errors.As(err, &syntax) {
-			return nil, failf("the input is not JSON, at byte %d: %w", syntax.Offset, err)
+			return failf("the input is not JSON, at byte %d: %w", syntax.Offset, err)
 		}
-		return nil, o.fail(inField("", err))
+		return o.fail(inField("", err))
 	}
 
 	if itemKind, isList := strings.CutSuffix(t.kind, "List"); isList {
@@ -120,14 +135,14 @@ func decodeDocument(objects []*Object, source transcode.Value, t typeMeta, depth
 			t = typeMeta{}
 		}
 		for i := 0; i < len(d.Items) && err == nil; i++ {
-			objects, err = decodeDocument(objects, d.Items[i], t, depth+1)
+			err = r.document(d.Items[i], t, depth+1)
 		}
-		return objects, err
+		return err
 	}
-	if err := cmp.Or(t.validate(), o.fill(&d, t)); err != nil {
-		return nil, o.fail(err)
+	if err := cmp.Or(t.validate(), o.fill(&d, t, r.status.emptied())); err != nil {
+		return o.fail(err)
 	}
-	return append(objects, o), o.validate()
+	return r.add(o)
 }
 
 // validate also covers the objects that callers fill in.

@@ -47,6 +47,16 @@ func TestEveryFormOfAnObject(t *testing.T) {
 	}
 }
 
+func TestNoObjectInheritsFromTheOneBefore(t *testing.T) {
+	full := newMachine("full").report("NodeHealthy=False/NodeDeleted").set("status.v1beta2.conditions", conditions("Ready=True"))
+	bare := newObject("Machine", "bare").set("status.conditions", []object{{"type": "NodeHealthy"}})
+	both, err := anycapi.Decode([]object{full, bare})
+	require.NoError(t, err)
+	alone, err := anycapi.Decode(bare)
+	require.NoError(t, err)
+	assert.Equal(t, alone[0], both[1])
+}
+
 func TestAContinueTokenIsNotRead(t *testing.T) {
 	// Rancher's support bundles write the first in whole lists, and controller-runtime's cache the second.
 	for _, token := range []string{"null", "continue-not-supported"} {

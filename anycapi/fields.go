@@ -95,6 +95,21 @@ type jsonCondition struct {
 	LastTransitionTime timestamp `json:"lastTransitionTime"`
 }
 
+// emptied keeps only the room that the lists have.
+func (s *commonStatus) emptied() *commonStatus {
+	empty := func(list []jsonCondition) []jsonCondition {
+		if cap(list) > 64 { // or one huge list would slow every later object
+			return nil
+		}
+		clear(list[:cap(list)])
+		return list[:0]
+	}
+	v1beta2, conditions, v1beta1 := empty(s.V1Beta2.Conditions), empty(s.Conditions), empty(s.Deprecated.V1Beta1.Conditions)
+	*s = commonStatus{}
+	s.V1Beta2.Conditions, s.Conditions, s.Deprecated.V1Beta1.Conditions = v1beta2, conditions, v1beta1
+	return s
+}
+
 func (s *commonStatus) conditions(layout string) (all []Condition) {
 	lists := [...][]jsonCondition{s.V1Beta2.Conditions, s.Conditions, s.Deprecated.V1Beta1.Conditions}
 	firstLegacy := 2
@@ -120,9 +135,8 @@ func (o *Object) fillMachine(spec machineSpec, status *commonStatus) {
 	}
 }
 
-func (o *Object) fill(d *document, t typeMeta) error {
-	var status commonStatus
-	err := decodePart("status", d.Status, &status)
+func (o *Object) fill(d *document, t typeMeta, status *commonStatus) error {
+	err := decodePart("status", d.Status, status)
 	// From 1.11 on, an object is stored as v1beta2. Served as v1beta1, it carries what the conversion lost.
 	o.Conditions, o.isRecent = status.conditions(t.layout), t.version == "v1beta2" || has(o.Annotations, annotationConverted)
 
@@ -131,7 +145,7 @@ func (o *Object) fill(d *document, t typeMeta) error {
 	case t.kind == kindMachine:
 		var spec machineSpec
 		err = decodePart("spec", d.Spec, &spec)
-		o.fillMachine(spec, &status)
+		o.fillMachine(spec, status)
 	case t.kind == kindCluster:
 		o.cluster, o.ClusterName = new(clusterFields), o.Name
 		err = o.cluster.decode(d)

@@ -21,13 +21,18 @@ type typeMeta struct {
 
 var versionName = regexp.MustCompile(`^v\d+((alpha|beta)\d+)?$`)
 
+func isRead(version string) bool { return version == "v1beta1" || version == "v1beta2" }
+
 // impliedBy reads a Go type, since a client leaves TypeMeta blank. By convention the type
 // is named after the kind, and its package after the version.
 func impliedBy(t reflect.Type) typeMeta {
 	if t.Kind() == reflect.Map || strings.HasPrefix(t.Name(), "Unstructured") {
 		return typeMeta{}
 	}
-	version := versionName.FindString(path.Base(t.PkgPath()))
+	version := path.Base(t.PkgPath())
+	if !isRead(version) && !versionName.MatchString(version) {
+		version = ""
+	}
 	return typeMeta{version: version, layout: version, kind: t.Name()}
 }
 
@@ -48,7 +53,7 @@ func (t typeMeta) isControlPlane() bool {
 }
 
 func (t typeMeta) validate() error {
-	group, known := "cluster.x-k8s.io", t.version == "v1beta1" || t.version == "v1beta2"
+	group, known := "cluster.x-k8s.io", isRead(t.version)
 	switch _, isPreset := providers[t.kind]; {
 	case t.kind == "":
 		return errors.New("kind: not set")

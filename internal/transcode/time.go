@@ -25,10 +25,13 @@ func isKubernetesTime(t reflect.Type) bool {
 
 // wholeSeconds is what printing and parsing a metav1.Time comes to. They would double the time to read a Machine.
 func wholeSeconds(to, from reflect.Value) error {
-	t := time.Unix(from.Field(0).Addr().Interface().(*time.Time).Unix(), 0).UTC()
-	if year := t.Year(); year < 0 || year > 9999 {
-		return throughJSON(to, from) // for its error
+	seconds := from.Addr().Interface().(interface{ Unix() int64 }).Unix()
+	if seconds < startOfYear1 || seconds >= startOfYear10000 {
+		return throughJSON(to, from)
 	}
-	*to.Addr().Interface().(*Time) = Time(t)
+	*to.Addr().Interface().(*Time) = Time(time.Unix(seconds, 0).UTC())
 	return nil
 }
+
+// RFC 3339 has years of four digits.
+const startOfYear1, startOfYear10000 = -62135596800, 253402300800

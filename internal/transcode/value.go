@@ -31,8 +31,9 @@ func (v *Value) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-// Decode gives the result and the error of [json.Unmarshal]. The target points to a zero value, of a
-// type that does not contain itself. It shares no map or slice with the source, except through a Value.
+// Decode gives the result and the error of [json.Unmarshal]. The target's type must not contain itself.
+// Its value must be zero, except that a slice may have spare room, full of zeros. It then shares no
+// map or slice with the source, except through a Value.
 //
 // There are two differences. A field that the target lacks is not looked at, so it causes no
 // error. And a string that is not UTF-8 is left as it is.
