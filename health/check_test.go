@@ -150,3 +150,25 @@ func TestJudgeIgnoresOrder(t *testing.T) {
 		require.Equal(t, want, sentences(reversed))
 	})
 }
+
+func TestFailingFor(t *testing.T) {
+	check := health.Check{FailingFor: 5 * time.Minute}
+	for words, want := range map[string]health.State{
+		"since=1h":                           health.Healthy,
+		"node-unknown since=4m":              health.Suspect,
+		"node-unknown since=5m":              health.Unhealthy,
+		"node-unknown":                       health.Suspect,
+		"api-down since=5m":                  health.Unhealthy,
+		"etcd-down since=5m":                 health.Unhealthy,
+		"degraded since=5m":                  health.Unhealthy,
+		"not-ready since=5m":                 health.Unhealthy,
+		"check-failed since=5m":              health.Healthy,
+		"etcd-unknown since=5m":              health.Healthy,
+		"etcd-unknown node-unknown since=5m": health.Unhealthy,
+		"nodeless node-unknown since=5m":     health.Suspect,
+	} {
+		assert.Equal(t, want, judge(t, check, "m1 "+words).Verdicts[0].State, words)
+	}
+	check.ObservedSince = now.Add(-time.Minute)
+	assert.Equal(t, "m1 is suspect: its statuses fail (deadline 2026-06-01T00:04:00Z).", judge(t, check, "m1 node-down since=1h").Verdicts[0].String())
+}

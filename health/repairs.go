@@ -59,6 +59,7 @@ type Repairs struct {
 //
 // Group 3 gives way because its plan may keep a working machine until a dead one is replaced.
 // For the same reason, a dead etcd voter comes before every live one, whatever their groups.
+// A machine that has not joined comes before both, since it may be a dead voter too.
 //
 // A peer that awaits repair takes its slot in the same way. A machine that is
 // exempt or unobservable takes none. So mark the machines of a paused pool as exempt.
@@ -122,13 +123,18 @@ func (r Repairs) inOrder(all, claimants []*machine.Snapshot, failing map[*machin
 	ranked := r.Policy.ForRepair().Victims(selection.Pool{Owned: all, Candidates: claimants, Domains: r.Domains}, len(claimants))
 
 	ranked = roster.Grouped(ranked, filters.And(filters.AwaitingRepair, filters.Or(outOfService, hasFault)), outOfService, filters.AwaitingRepair)
-	// Live voters move behind the last dead one. Without a node, a machine may be a dead voter too.
-	for i, m := range slices.Backward(ranked) {
-		if m.Etcd.Failing() || !m.Joined {
-			copy(ranked, roster.Grouped(ranked[:i+1], func(m *machine.Snapshot) bool { return m.Etcd != machine.Healthy || failing[m] == nil }))
-			break
+	// giveWay moves the judged voters that match behind the last machine that quorum wants gone first.
+	giveWay := func(voter, first filters.Func) {
+		for i, m := range slices.Backward(ranked) {
+			if first(m) {
+				copy(ranked, roster.Grouped(ranked[:i+1], func(m *machine.Snapshot) bool { return !m.Joined || !voter(m) || failing[m] == nil }))
+				return
+			}
 		}
 	}
+	isDead := filters.Etcd(machine.Unhealthy, machine.Unknown)
+	giveWay(isDead, filters.Not(filters.Joined))
+	giveWay(filters.Etcd(machine.Healthy), filters.Or(isDead, filters.Not(filters.Joined)))
 
 	var wanted []Disruption
 	for _, m := range ranked {

@@ -125,6 +125,7 @@ func TestRepairRules(t *testing.T) {
 		{"a broken one does not, whatever its statuses", usual, budget(one), "m1 no-etcd awaiting" + down + "; m2 nodeless", "m1 m2", "m1", "m2:budget"},
 		{"a live voter gives way to a dead one", usual, budget(one), "m1 api-down awaiting" + down + "; m2 dead" + down, "m1 m2", "m2", "m1:budget"},
 		{"and to one that may be dead", usual, budget(one), "m1 api-down awaiting" + down + "; m2 nodeless", "m1 m2", "m2", "m1:budget"},
+		{"as does a dead one", usual, budget(one), "m1 dead awaiting" + down + "; m2 nodeless", "m1 m2", "m2", "m1:budget"},
 		{"an update uses a slot", usual, budget(one), "m1 updating; m2" + down, "m2", "", "m2:budget"},
 		{"nor when a breaker is over it", usual,
 			with(budget(one), func(r *health.Repairs) { r.Breakers = []health.Breaker{{Name: "a", Scope: filters.InDomain("a")}} }),
@@ -239,4 +240,18 @@ func TestNoBudgetIsOverdrawn(t *testing.T) {
 		require.Subset(t, due, again.Started)
 		require.False(t, slices.ContainsFunc(again.Started, filters.Not(filters.AwaitingRepair)), "%v, then %v", admission, again)
 	})
+}
+
+func TestRepairsHaveAJoinTimeout(t *testing.T) {
+	repairs := health.Repairs{Budgets: []health.Budget{{Name: "b", Max: health.Count(1), CountNotJoined: true}}, Now: now}
+	verdicts := judge(t, health.Check{}, "m1 node-deleted; new nodeless age=30m").Verdicts
+	for timeout, started := range map[time.Duration]string{0: "m1", time.Hour: ""} {
+		repairs.JoinTimeout = timeout
+		admission, err := repairs.Admit(verdicts)
+		require.NoError(t, err)
+		assert.Equal(t, started, sketch.Names(admission.Started...))
+	}
+	repairs.JoinTimeout = -1
+	_, err := repairs.Admit(verdicts)
+	assert.ErrorContains(t, err, "JoinTimeout -1ns is negative")
 }

@@ -20,9 +20,9 @@ type Snapshot struct {
 	Labels      map[string]string
 	Annotations map[string]string
 
-	Joined          bool // it has, or once had, a node
+	Joined          bool // it has, or once had, a node; with no nodes, it has once worked
 	Deleting        bool // its deletion is under way
-	Outdated        bool // it must be replaced; the caller decides why
+	Outdated        bool // it must be replaced or updated; the caller decides why
 	Updating        bool // it is being updated in place
 	DeleteRequested bool // someone asked that it go first when the pool shrinks
 	RepairRequested bool // someone asked that a health check find it unhealthy
@@ -45,6 +45,7 @@ type Snapshot struct {
 	DeletingSince time.Time // when its deletion began, if known; it implies Deleting
 
 	// UpdatedAt is when its latest update in place began or, once that is over, ended.
+	// Without it, an update never counts as stuck, and the machine is not waited for afterwards.
 	UpdatedAt time.Time
 
 	// NodeDeleted says that its node is known to be gone. That counts as an unhealthy

@@ -10,6 +10,7 @@ import (
 )
 
 // A ControlPlane describes a control plane and what is wanted of it.
+// Every caller sets the first five fields, and MinReady. The others are optional.
 type ControlPlane struct {
 	_ [0]func()
 
@@ -17,69 +18,27 @@ type ControlPlane struct {
 	Replicas int
 	Domains  []string // the declared failure domains, if any
 	Seed     string   // breaks ties in placement; use the cluster's name
+	Setbacks Setbacks // the last [Step.Setbacks]
 
-	// Capacity and Avoid are as in [failuredomain.Layout]. Setbacks is the last
-	// [Step.Setbacks]. All three steer new machines, and move none that exists.
-	Capacity map[string]int
-	Avoid    []string
-	Setbacks Setbacks
+	// Etcd
 
-	// CannotCreate, unless blank, says why no machine can be created now.
-	CannotCreate string
+	// MinReady is how long a new or updated machine must have worked before it counts, even if it is
+	// outdated by then. That starts at the latest of its Since, its UpdatedAt and its creation.
+	// Always set it. Otherwise a spec that crashes after a while can replace every voter.
+	MinReady time.Duration
 
-	// Policy orders deletions. The default is [selection.ControlPlane].
-	Policy selection.Policy
+	// These two are as in [health.ControlPlane].
+	Topology machine.Topology
+	Members  []health.Member
 
-	// DeleteFirst deletes an outdated machine before creating its replacement,
-	// for sites with no spare host. It has no effect with one replica.
-	DeleteFirst bool
-
-	// These three are as in [health.ControlPlane].
-	Topology    machine.Topology
-	Members     []health.Member
-	JoinTimeout time.Duration
-
-	// RequireMembers blocks the plan while Members is empty. Set it if you fetch the
-	// member list, or a failed fetch would mean that every machine is a voter.
+	// RequireMembers blocks the plan while it has a machine and Members is empty. Set it if you fetch the
+	// member list, or a failed fetch would mean that every machine is a voter. It does not stop the
+	// first machine, nor the repair of that one under NeverInitialized.
 	RequireMembers bool
 
 	// EtcdAlarm is an alarm that etcd has raised, if you know of one but have no
 	// member list. It blocks the plan as [health.Member.Alarm] does.
 	EtcdAlarm string
-
-	// Grace is how long a machine may fail before it is taken for broken, counted from
-	// [machine.Snapshot.Since]. The default is five minutes.
-	Grace time.Duration
-
-	// MinReady is how long a new machine must have worked before it counts, even if it is outdated
-	// by then. That starts at [machine.Snapshot.Since], or at its creation if that is later.
-	MinReady time.Duration
-
-	// DeletionTimeout is how long a deletion may take before the plan is blocked by it,
-	// counted from [machine.Snapshot.DeletingSince]. The default is one hour.
-	DeletionTimeout time.Duration
-
-	// Check makes the plan judge its own machines.
-	Check *health.Check
-
-	// Rebalance takes misplaced machines for outdated.
-	Rebalance bool
-
-	// InPlace matches the outdated machines that can be updated in place.
-	InPlace filters.Func
-
-	// UpdateTimeout is how long an update may take before the plan is blocked by it.
-	UpdateTimeout time.Duration
-
-	// Budgets limit repairs, rollouts and scale-downs. One machine goes at a time
-	// anyway, so they serve as freezes and maintenance windows.
-	Budgets []health.Budget
-
-	// RetryLimits apply to repairs. LastAttempt is the latest [Step.Attempt]. History
-	// has, by machine name, the attempt that was the latest when the machine was created.
-	RetryLimits health.RetryLimits
-	LastAttempt health.Attempt
-	History     map[string]health.Attempt
 
 	// NeverInitialized says that the control plane has never served, so that a first
 	// machine that fails to come up has nothing to lose. Take it from a record that
@@ -90,8 +49,49 @@ type ControlPlane struct {
 	// control. Each blocks every step, since it may have a vote in etcd.
 	Unowned []*machine.Snapshot
 
+	// Repairs
+
+	// Check is as in [Workers]. Quorum and the budgets limit its repairs, and nothing else needs to.
+	Check *health.Check
+
+	// RetryLimits apply to repairs. LastAttempt is the latest [Step.Attempt]. History
+	// has, by machine name, the attempt that was the latest when the machine was created.
+	RetryLimits health.RetryLimits
+	LastAttempt health.Attempt
+	History     map[string]health.Attempt
+
+	// Rollouts
+
+	// DeleteFirst deletes or updates an outdated machine before creating another, for sites with no
+	// spare host. The only machine is never deleted first. It is updated, and you accept the outage.
+	DeleteFirst bool
+
+	InPlace filters.Func     // as in [Workers]
+	Policy  selection.Policy // orders deletions and updates; the default is [selection.ControlPlane]
+
+	// Budgets limit repairs, rollouts and scale-downs. One machine goes at a time
+	// anyway, so they serve as freezes and maintenance windows.
+	Budgets []health.Budget
+
 	// An owner that is paused or deleting takes no step.
 	Paused, Deleting bool
+
+	// Placement
+
+	// These four are as in [Workers].
+	Capacity     map[string]int
+	Avoid        []string
+	CannotCreate string
+	Rebalance    bool
+
+	// Timeouts
+
+	// Grace is how long a machine may fail before it is taken for broken, counted from
+	// [machine.Snapshot.Since]. The default is five minutes.
+	Grace time.Duration
+
+	// These three are as in [Workers].
+	JoinTimeout, DeletionTimeout, UpdateTimeout time.Duration
 }
 
 // Next returns the next step, which concerns one machine.
@@ -153,7 +153,15 @@ type ControlPlane struct {
 // member list and no joined machine, a machine may go if it awaits repair. So may the
 // only machine, if it is outdated and past the join timeout.
 //
+// # Updates in place
+//
+// Where rule 5 or 6 would delete an outdated machine that InPlace matches, it updates that machine.
+// It asks [health.Quorum.MayRestart], and needs no room. A machine beyond Replicas is still deleted.
+//
+// So with three replicas, the plan creates one machine, updates two and deletes one. Under
+// DeleteFirst it updates all three. Two voters get a third first, since neither can restart.
+//
 // It is an error if a count, a capacity or a duration is negative, or a setback has no time.
-// So is any error of [health.ControlPlane.Quorum], [health.RetryLimits.MayRepair] or
-// [health.Ledger.Admit].
+// So is any error of [health.ControlPlane.Quorum], [health.RetryLimits.MayRepair],
+// [health.Check.Judge] or [health.Ledger.Admit].
 func (c ControlPlane) Next(now time.Time) (Step, error) { return next(c, now) }

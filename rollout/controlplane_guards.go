@@ -20,6 +20,7 @@ func (s *survey) passGates() {
 		return failing && !s.needsReplacementFirst(m) && (!state.AwaitsRepair(m) || rationed(m))
 	})
 	s.mayBeReplaced = slices.ContainsFunc(s.outdated, filters.Not(rationed))
+	s.due.pass(func(d *due) hold { return s.restarts().onlyIf(!isRepair(d)) })
 	s.due.pass(s.guard)
 	s.due.pass(s.keepStandby(s.next, s.isSound))
 }

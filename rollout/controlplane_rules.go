@@ -19,10 +19,8 @@ import (
 func (s *survey) decide(bool) (decision, error) {
 	s.writeAgenda()
 	step := s.move()
-	// Whatever is left waits for the rule that came first.
-	s.due.pass(func(d *due) hold {
-		return gravest(s.restarts().onlyIf(step.Action != Delete), hold{reason: ReasonNeeded}.onlyIf(!slices.Contains(s.next, d)))
-	})
+	// A sound machine that no guard keeps still waits for its replacement.
+	s.due.pass(func(d *due) hold { return hold{reason: ReasonNeeded}.onlyIf(!slices.Contains(s.next, d)) })
 	step.detail.size, step.detail.replicas = len(s.owned), s.replicas
 	step.detail.controlPlane, step.detail.topology = true, s.plan.Topology
 	// A restore destroys data, so it is advised only if members are known to have failed.
@@ -93,14 +91,18 @@ func (s *survey) holes() int {
 }
 
 func (s *survey) create() Step {
-	domains, _ := s.room.place(s.owned, filters.And(s.needsReplacementFirst, filters.Not(s.isUpdate)), 1) // the survey has checked what could fail
+	updated, leaving := split(s.outdated, s.isUpdate)
+	if len(leaving) == 0 && len(s.owned) >= s.replicas {
+		leaving = s.lastInLine(updated, 1) // the new machine takes its place in the end
+	}
+	domains, _ := s.room.place(s.owned, among(leaving), 1) // the survey has checked what could fail
 	switch {
 	case len(s.owned) == 0:
 		return Step{Action: Create, Reason: ReasonFirstMachine, Domains: domains}
 	case len(s.owned) < s.replicas:
 		return creation(domains, nil)
 	}
-	return creation(domains, s.outdated)
+	return creation(domains, leaving)
 }
 
 func (s *survey) disrupt(policy selection.Policy, free agenda) Step {

@@ -19,7 +19,10 @@ func (s *survey) standstill() Step {
 	}
 	add := s.quorum.MayAdd().Reason
 	isDown := len(s.owned) > 0 && (add == health.ReasonNothingServing || add == health.ReasonQuorumLost)
-	recovery := holdOver(ReasonGrace, s.where(s.isInGrace)).ending(s.graceEnds).onlyIf(isDown)
+	mayBeDown := slices.ContainsFunc(s.unsound, func(m *machine.Snapshot) bool {
+		return s.quorum.MayRemove(m.Name).Reason == health.ReasonQuorumUnprovable
+	})
+	recovery := holdOver(ReasonGrace, s.where(s.isInGrace)).ending(s.graceEnds).onlyIf(isDown || mayBeDown)
 	rolloutOrResize := len(s.owned) != s.replicas || slices.ContainsFunc(s.owned, filters.Outdated)
 
 	h := gravest(
@@ -32,7 +35,7 @@ func (s *survey) standstill() Step {
 		outOfRetries,
 		s.due.deferral(!rolloutOrResize),
 		held(ReasonUnobservable),
-		s.obstacle().onlyIf(rolloutOrResize || len(s.due) > 0),
+		s.obstacle().onlyIf(rolloutOrResize || len(s.due) > 0 || mayBeDown),
 		s.mismatch().onlyIf(len(s.unsound) == 0),
 		rest(s.unsound),
 	)
@@ -93,7 +96,7 @@ func (s *survey) obstacle() hold {
 		}
 	}
 	if ruling.Allowed {
-		return hold{reason: ReasonBrokenMachine, about: slices.Concat(s.unsound, s.broken)}
+		return gravest(holdOver(ReasonBrokenMachine, s.broken), hold{reason: ReasonBrokenMachine, about: s.unsound})
 	}
 	return hold{reason: ReasonEtcdMembership, about: s.unsound, words: ruling}
 }

@@ -79,6 +79,7 @@ func TestControlPlaneRules(t *testing.T) {
 		{"removable: a joining machine may itself go", three, "m1; m2; m3; m4 outdated nodeless age=1m", "delete Outdated m4"},
 		{"removable: not while another joins", external, "m1; m2; m3 outdated dead age=2m; m4 dead age=1m", "wait Joining m3 m4 +18m0s"},
 		{"removable: a serving machine stays while below replicas", three, "m1; m2 awaiting", "create ScaleUp -"},
+		{"removable: even one without a vote", listed("m1"), "m1; m2 awaiting", "create ScaleUp -"},
 		{"removable: a down one need not", external, "m1; m2 api-down awaiting", "delete Repair m2"},
 		{"removable: a sound machine outlasts a serving one", deleteFirst, "m1 outdated; m2; m3 degraded", "blocked BrokenMachine m3"},
 		{"removable: a serving machine outlasts a down one", deleteFirst, "m1 outdated degraded; m2; m3 api-down", "blocked BrokenMachine m3"},

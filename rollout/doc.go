@@ -12,15 +12,15 @@
 //   - [Workers.Next] moves many, and keeps enough of them available.
 //
 // [ControlPlane.Explain] and [Workers.Explain] also say why each machine goes or stays.
+// [Fleet.Next] plans several pools under the same budgets.
 //
-// A step is to [Create], to [Delete], to [Wait] for something that ends by itself, to be
-// [Blocked] until someone helps, or [None]. [Step.String] says why. [Step.Remedy] says
-// what would free a pool that is stuck.
+// A step is to [Create], to [Delete], to [Update] in place, to [Wait] for something that ends
+// by itself, to be [Blocked] until someone helps, or [None]. [Step.String] says why.
+// [Step.Remedy] says what would free a pool that is stuck.
 //
 // A deletion cannot be undone, so a plan waits when it is in doubt. A machine that only looks
-// broken stays. It is repaired, which means replaced, only if it is marked
-// [machine.Snapshot.AwaitingRepair]. Mark the machines that [health.Repairs.Admit] starts,
-// as the example does.
+// broken stays. It is repaired, which means replaced, only if the plan's own Check finds it
+// unhealthy, or if you mark it [machine.Snapshot.AwaitingRepair].
 //
 // The steps are safe only if you carry them out with care. Read [the caller's duties].
 // The [glossary] has our terms beside those of Cluster API and Karpenter.

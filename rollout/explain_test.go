@@ -31,24 +31,18 @@ func checkExplanation(t require.TestingT, plan planner, owned []*machine.Snapsho
 		require.Equal(t, i < deleting, filters.Deleting(rank.Machine))
 		require.Equal(t, deleting <= i && i < deleting+len(step.Machines), rank.Goes)
 		require.NotEqual(t, rank.Machine.Name+" stays.", rank.String(), "reason %q has no words", rank.Reason)
+		require.Contains(t, rank.String(), rank.Machine.Name)
 		if rank.Reason == rollout.ReasonNotFirst {
-			require.Contains(t, []rollout.Action{rollout.Create, rollout.Delete}, step.Action, "%s could go, and yet: %v", rank.Machine.Name, step)
+			require.True(t, acts(step), "%s could go, and yet: %v", rank.Machine.Name, step)
 		}
 	}
 	require.ElementsMatch(t, owned, ranked)
+	require.ElementsMatch(t, disrupted(step), ranked[deleting:][:len(disrupted(step))])
 	require.Equal(t, sketch.Names(step.Machines...), sketch.Names(ranked[deleting:][:len(step.Machines)]...))
 }
 
 func explained(t *testing.T, plan planner, machines string) rollout.Explanation {
-	switch p := plan.(type) {
-	case controlPlane:
-		p.Owned = sketch.Machines(machines)
-		plan = p
-	case workers:
-		p.Owned = sketch.Machines(machines)
-		plan = p
-	}
-	why, err := plan.Explain(now)
+	why, err := owning(plan, sketch.Machines(machines)).Explain(now)
 	require.NoError(t, err)
 	return why
 }
@@ -65,6 +59,7 @@ func TestEveryMachineHasAReason(t *testing.T) {
 		{three, "m1 outdated; m2; m3; m4 deleting", "m4:Deleting>Deleting m1:Deleting>Outdated m2:NotDue>Oldest m3:NotDue"},
 		{deleteFirst, "m1 outdated; m2 outdated etcd-down since=1m; m3", "m2:Grace>EtcdFailing m1:BrokenMachine>Outdated m3:NotDue"},
 		{three, "m1 outdated; m2; m3; m4; m5 updating", "m1:Updating>Outdated m2:NotDue>Oldest m3:NotDue>Oldest m4:NotDue>Oldest m5:NotDue"},
+		{fixed(3), "m1 outdated; m2; m3 dead updating updated=2h", "m3:NotDue>EtcdFailing m1:UpdateStuck>Outdated m2:NotDue"},
 		{retried(1, 2, 0), "m1 awaiting", "m1:RetryLimit"},
 		{controlPlane{Paused: true}, "m1", "m1:Paused"},
 

@@ -93,7 +93,7 @@ func (p *pool) rebalance(protected filters.Func) {
 		Capacity: maps.Clone(layout.Capacity), Avoid: slices.AppendSeq(slices.Clone(layout.Avoid), maps.Keys(p.room.setbacks)),
 	}
 	// Misplaced ignores these machines, but each has a host until it goes.
-	for _, m := range p.where(filters.And(filters.Or(filters.Outdated, filters.AwaitingRepair), filters.Not(filters.Deleting))) {
+	for _, m := range p.where(filters.Or(filters.Outdated, filters.AwaitingRepair, filters.Deleting)) {
 		if spread.Capacity[m.FailureDomain] > 0 {
 			spread.Capacity[m.FailureDomain]--
 		}

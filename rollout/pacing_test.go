@@ -176,10 +176,9 @@ func TestWorkerPace(t *testing.T) {
 		w.Budgets = freeze(kinds...)
 		return w
 	}
-	limited := func(w workers, peers string) workers {
-		w = budgeted(w, 1, peers)
-		w.Budgets[0].Kinds = []health.Kind{health.KindRepair, health.KindRollout, health.KindScaleDown}
-		return w
+	shared := func(w workers, peers string) workers {
+		w.Peers = sketch.Machines(peers)
+		return limited(w, 1, everyKind...)
 	}
 	breaker := func(w *workers) { w.Breakers = []health.Breaker{{Name: "b", MaxUnhealthy: health.Count(1)}} }
 	runWorkers(t, []workersCase{
@@ -213,14 +212,14 @@ func TestWorkerPace(t *testing.T) {
 		{"a freeze on repairs is a wait too", frozen(rolling(1, 0, 1)), "m1 node-down awaiting", "wait Window m1 +6h0m0s"},
 		{"a pool at rest has no time to wait for", frozen(rolling(1, 0, 1), health.KindRollout), "m1", "none Settled"},
 
-		{"a budget slows a rollout", limited(rolling(3, 0, 3), ""), oldInABC, "delete Outdated a1"},
-		{"and its surge", limited(rolling(3, 3, 0), ""), oldInABC, "create Replacement -"},
-		{"and a scale-down", limited(rolling(0, 0, 0), ""), "m1; m2", "delete ScaleDown m1"},
-		{"a dead machine gets the slot first", limited(rolling(2, 0, 1), ""), "m1 awaiting; m2 outdated node-down", "delete Outdated m2"},
-		{"pools agree on a shared slot", limited(rolling(1, 0, 1), "p1 outdated age=999h"), "m1 outdated", "blocked BudgetFull m1"},
-		{"a machine that cannot be replaced gets none", with(limited(rolling(3, 0, 1), ""), func(w *workers) { w.Domains, w.Capacity = abc, room{"a": 0, "b": 1, "c": 1} }),
+		{"a budget slows a rollout", shared(rolling(3, 0, 3), ""), oldInABC, "delete Outdated a1"},
+		{"and its surge", shared(rolling(3, 3, 0), ""), oldInABC, "create Replacement -"},
+		{"and a scale-down", shared(rolling(0, 0, 0), ""), "m1; m2", "delete ScaleDown m1"},
+		{"a dead machine gets the slot first", shared(rolling(2, 0, 1), ""), "m1 awaiting; m2 outdated node-down", "delete Outdated m2"},
+		{"pools agree on a shared slot", shared(rolling(1, 0, 1), "p1 outdated age=999h"), "m1 outdated", "blocked BudgetFull m1"},
+		{"a machine that cannot be replaced gets none", with(shared(rolling(3, 0, 1), ""), func(w *workers) { w.Domains, w.Capacity = abc, room{"a": 0, "b": 1, "c": 1} }),
 			oldInABC, "delete Outdated b1"},
-		{"nor one whose domain must wait", byZone(limited(rolling(3, 0, 1), "")), "a1 in=a outdated; b1 in=b outdated; b2 in=b", "delete Outdated b1"},
+		{"nor one whose domain must wait", byZone(shared(rolling(3, 0, 1), "")), "a1 in=a outdated; b1 in=b outdated; b2 in=b", "delete Outdated b1"},
 
 		{"a breaker halts a rollout", with(rolling(3, 1, 3), breaker), "m1 outdated; m2 outdated node-down; m3 outdated node-down", "blocked BreakerTripped m1 m2 m3"},
 		{"only above its limit", with(rolling(2, 0, 1), breaker), "m1 outdated; m2 outdated node-down", "delete Outdated m2"},
@@ -234,6 +233,8 @@ func TestBadPacingDeletesNothing(t *testing.T) {
 		`Setbacks["a"] is the zero time`:   {controlPlane{Owned: surplus, Setbacks: rollout.Setbacks{"a": {}}}, workers{Owned: surplus, Setbacks: rollout.Setbacks{"a": {}}}},
 		"MinReady -1ns is negative":        {controlPlane{Owned: surplus, MinReady: -1}, workers{Owned: surplus, MinReady: -1}},
 		"DeletionTimeout -1ns is negative": {controlPlane{Owned: surplus, DeletionTimeout: -1}, workers{Owned: surplus, DeletionTimeout: -1}},
+		"UpdateTimeout -1ns is negative":   {controlPlane{Owned: surplus, UpdateTimeout: -1}, workers{Owned: surplus, UpdateTimeout: -1}},
+		"FailingFor -1ns is negative":      {controlPlane{Owned: surplus, Check: &health.Check{FailingFor: -1}}, workers{Check: &health.Check{FailingFor: -1}}},
 		`budget "b": Window.Next is nil`:   {controlPlane{Owned: surplus, Replicas: 3, Budgets: stuck}, workers{Owned: surplus, Budgets: stuck}},
 	} {
 		for _, plan := range plans {

@@ -15,6 +15,7 @@ import (
 type explorer struct {
 	plan       rollout.ControlPlane
 	memberList bool
+	fixedFleet bool          // nothing may be created or deleted
 	outcomes   []kind        // what a new machine may become
 	known      map[state]int // the fewest sound machines in any run from a state, or onPath
 
@@ -35,7 +36,7 @@ func (e *explorer) start(s state) error {
 
 // Only a repair or deleting first may take a working machine that is needed, and then only one.
 func (e *explorer) needed(s state) int {
-	if e.plan.Replicas > 1 && (e.plan.DeleteFirst || s.any(awaiting)) {
+	if e.plan.InPlace != nil && e.plan.DeleteFirst || e.plan.Replicas > 1 && (e.plan.DeleteFirst || s.any(awaiting)) {
 		return e.plan.Replicas - 1
 	}
 	return e.plan.Replicas
@@ -72,7 +73,7 @@ func wrongViews(s state) iter.Seq[view] {
 // startMisled takes one step on a wrong view, and the rest on true ones.
 func (e *explorer) startMisled(s state, v view) error {
 	step, err := e.next(v)
-	if err != nil || step.Action != rollout.Create && step.Action != rollout.Delete {
+	if err != nil || !acts(step) {
 		return err
 	}
 	if v.wiped {

@@ -15,12 +15,17 @@ func (e *explorer) apply(s state, step rollout.Step) ([]state, error) {
 	if s.any(deleting) && step.Action != rollout.Wait {
 		return nil, errors.New("acts during a deletion")
 	}
+	if e.fixedFleet && len(step.Domains)+len(step.Machines) > 0 {
+		return nil, errors.New("changes a fixed fleet")
+	}
 	switch step.Action {
+	case rollout.Update:
+		return e.update(s, slices.Index(e.owned, step.Subjects[0]))
 	case rollout.Create:
 		if live, voters := s.inRestart().votes(); e.stacked() && live < voters {
 			return nil, errors.New("adds a member while a voter is down")
 		}
-		if n := len(s.cells()); n > e.plan.Replicas || n == e.plan.Replicas && n > 1 && e.plan.DeleteFirst {
+		if n := len(s.cells()); n > e.plan.Replicas || n == e.plan.Replicas && n > 1 && e.plan.DeleteFirst && (n > 2 || e.plan.InPlace == nil) {
 			return nil, errors.New("exceeds the surge")
 		}
 		return []state{stateOf(append(s.cells(), cell(booting)|young)...)}, nil
@@ -66,6 +71,36 @@ func (e *explorer) delete(s state, i int) ([]state, error) {
 		return nil, nil // Quorum was secretly lost already. The member cannot be removed, and the run ends.
 	}
 	return []state{after}, nil
+}
+
+// update checks the state in which the machine never comes back. It then succeeds, hangs or breaks the machine.
+func (e *explorer) update(s state, i int) (successors []state, _ error) {
+	become := func(c cell) state {
+		return s.each(func(j int, was cell) cell {
+			if j == i {
+				return c
+			}
+			return was
+		})
+	}
+	worst, consent := become(cell(dead)).inRestart(), e.plan.DeleteFirst && e.plan.Replicas == 1 && len(s.cells()) == 1
+	switch {
+	case e.plan.InPlace == nil || s[i].has(replaceOnly) || !s[i].has(outdated) || s[i].awaits():
+		return nil, errors.New("updates a machine that it must not")
+	case s.count(func(c cell) bool { return !c.has(outdated) }) >= e.plan.Replicas:
+		return nil, errors.New("updates a surplus machine")
+	case !consent && (worst.count(cell.isServing) == 0 || e.stacked() && !worst.hasQuorum()):
+		return nil, errors.New("an update may stop the control plane")
+	}
+	for _, outcome := range e.outcomes {
+		if kinds[outcome].joined {
+			successors = append(successors, become(cell(outcome)|young))
+		}
+	}
+	if len(e.outcomes) > 1 {
+		successors = append(successors, become(cell(sound)|updating), become(cell(dead)|updating|stuck))
+	}
+	return successors, nil
 }
 
 // wait lets happen what the step waits for.
@@ -114,6 +149,8 @@ func (e *explorer) justify(s state, step rollout.Step) error {
 	case rollout.ReasonNothingServing:
 		failedFirst := e.plan.NeverInitialized && s.count(cell.isJoined) == 0 && (s.any(awaiting) || size == 1 && s.any(outdated))
 		justified = s.count(cell.isServing) == 0 && !failedFirst
+	case rollout.ReasonUpdateStuck:
+		justified = s.any(stuck)
 	case rollout.ReasonQuorumLost:
 		justified = e.stacked() && !s.hasQuorum()
 	case rollout.ReasonQuorumUnprovable:
@@ -132,7 +169,7 @@ func (e *explorer) justify(s state, step rollout.Step) error {
 
 	// A true reason is not enough: nothing may be left that is due, useless and safe to remove.
 	useless := s.count(func(c cell) bool { return !c.isJoined() && (c.has(outdated) || c.awaits()) })
-	if useless > 0 && s.count(cell.isServing) > 0 && (!e.stacked() || 2*knownLive > size) {
+	if useless > 0 && !s.any(stuck) && s.count(cell.isServing) > 0 && (!e.stacked() || 2*knownLive > size) {
 		return errors.New("gives up on a machine that never joined")
 	}
 	return nil

@@ -44,8 +44,10 @@ func TestEverySmallControlPlane(t *testing.T) {
 	}
 }
 
-func plans() (plans []rollout.ControlPlane) {
-	for _, replicas := range []int{1, 3, 5} {
+func plans() []rollout.ControlPlane { return plansOf(1, 3, 5) }
+
+func plansOf(sizes ...int) (plans []rollout.ControlPlane) {
+	for _, replicas := range sizes {
 		for _, deleteFirst := range []bool{false, true} {
 			for _, topology := range []machine.Topology{machine.StackedEtcd, machine.ExternalEtcd} {
 				plans = append(plans, rollout.ControlPlane{Replicas: replicas, DeleteFirst: deleteFirst, Topology: topology})

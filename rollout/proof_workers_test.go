@@ -31,23 +31,44 @@ func everyFleet(words []string, most int, visit func(text string)) {
 	}
 }
 
-// TestEverySmallWorkerPool drives every small pool to rest, through the documented flow:
-// a health check judges, the budgets admit, the caller marks, and the plan deletes.
+var workerWords = []string{
+	"", "outdated", "repair-requested", "outdated repair-requested awaiting", "delete-requested", "deleting", "repairing",
+	"node-down", "node-down outdated", "node-down node-deleted", "nodeless age=0s", "nodeless repair-requested",
+}
+
+// TestEverySmallWorkerPool drives every small pool to rest, with a health check in another
+// controller: that judges, the budgets admit, the caller marks, and the plan deletes.
 func TestEverySmallWorkerPool(t *testing.T) {
-	words := []string{
-		"", "outdated", "repair-requested", "outdated repair-requested awaiting", "delete-requested", "deleting", "repairing",
-		"node-down", "node-down outdated", "node-down node-deleted", "nodeless age=0s", "nodeless repair-requested",
+	proveWorkers(t, workerWords, func(*workers) {})
+}
+
+func TestAWorkerPoolsOwnCheckIsAsSafeAsMarks(t *testing.T) {
+	// A machine that never joins is not repaired here, or the runs with a broken spec would not end.
+	proveWorkers(t, workerWords, func(w *workers) { w.Check = &health.Check{StartupTimeout: 1000 * time.Hour} })
+}
+
+// TestEveryWorkerUpdate has fixed fleets, and mixed pools in which domain z cannot be updated.
+func TestEveryWorkerUpdate(t *testing.T) {
+	words := []string{"", "outdated", "outdated node-down", "node-down", "outdated repairing", "outdated in=z", "outdated delete-requested", "outdated nodeless", "node-down node-deleted"}
+	for _, slowStart := range []bool{false, true} {
+		proveWorkers(t, words, func(w *workers) { w.InPlace, w.SlowStart = filters.Not(filters.InDomain("z")), slowStart })
 	}
+}
+
+func proveWorkers(t *testing.T, words []string, change func(*workers)) {
 	for _, replicas := range []int{0, 1, 3, 4} {
 		t.Run(fmt.Sprint("replicas=", replicas), func(t *testing.T) {
 			t.Parallel()
 			everyFleet(words, upTo(2, 4), func(text string) {
 				for _, limits := range [][2]int{{0, 1}, {1, 0}, {0, 2}, {2, 1}} {
-					plan := rolling(replicas, limits[0], limits[1])
+					plan := with(rolling(replicas, limits[0], limits[1]), change)
 					strict := budgeted(plan, 1, "")
 					strict.Budgets[0].CountNotJoined = true
 					for i, plan := range []workers{plan, budgeted(plan, 1, ""), strict} {
-						for _, trouble := range []trouble{noTrouble, brokenSpec, outage, blindness, wipe} {
+						for trouble := range wipe + 1 {
+							if trouble == hang && plan.InPlace == nil {
+								continue
+							}
 							r := workerRun{plan: plan, surge: limits[0], floor: replicas - limits[1], trouble: trouble, machines: sketch.Machines(text)}
 							if err := r.run(); err != nil {
 								t.Fatalf("%s with limits %v, budget %d and trouble %d: %v", text, limits, i, trouble, err)
@@ -64,7 +85,8 @@ type trouble int
 
 const (
 	noTrouble  trouble = iota
-	brokenSpec         // no new machine ever joins
+	hang               // no update ever ends
+	brokenSpec         // no new machine ever joins, and no updated one comes back
 	outage             // until the first wait, every node looks unreachable
 	blindness          // likewise, and the controller knows that it cannot see
 	wipe               // until the first wait, no machine has a status
@@ -79,8 +101,10 @@ type workerRun struct {
 }
 
 func (r *workerRun) run() error {
+	changesFleet := filters.Or(filters.InDomain("z"), filters.DeleteRequested, filters.NodeDeleted, filters.Not(filters.Joined))
+	isFixed := r.plan.InPlace != nil && len(r.machines) == r.plan.Replicas && r.floor < r.plan.Replicas && !slices.ContainsFunc(r.machines, changesFleet)
 	for range 100 {
-		if r.trouble <= brokenSpec {
+		if r.trouble <= brokenSpec && r.plan.Check == nil {
 			if err := r.mark(); err != nil {
 				return err
 			}
@@ -93,7 +117,9 @@ func (r *workerRun) run() error {
 		switch {
 		case err != nil:
 			return fmt.Errorf("%v: %w", step, err)
-		case step.Action == rollout.Create || step.Action == rollout.Delete:
+		case isFixed && len(step.Domains)+len(step.Machines) > 0:
+			return fmt.Errorf("changes a fixed fleet: %v", step)
+		case acts(step):
 		case r.trouble > brokenSpec:
 			r.trouble = noTrouble
 		case step.Action == rollout.Wait:
@@ -132,23 +158,28 @@ func (r *workerRun) view() (view []*machine.Snapshot) {
 	return view
 }
 
-func inService(m *machine.Snapshot) bool { return m.Available() && !m.Repairing }
+func inService(m *machine.Snapshot) bool { return m.Available() && !m.Repairing && !m.Updating }
 
 // apply carries a step out, and checks it against the truth.
 func (r *workerRun) apply(step rollout.Step) error {
-	staying := filters.Not(filters.Deleting)
-	before, lost := filters.Count(r.machines, staying), 0
-	for _, victim := range step.Machines {
+	staying := filters.Not(filters.Or(filters.Deleting, filters.Updating))
+	before, lost := filters.Count(r.machines, filters.Not(filters.Deleting)), 0
+	for _, victim := range disrupted(step) {
 		m := r.machines[slices.Index(r.plan.Owned, victim)]
 		switch {
 		case m.Deleting:
 			return errors.New("deletes a machine twice")
-		case victim.Unobservable && (m.Outdated || step.Repair):
+		case victim.Unobservable && (m.Outdated && !m.DeleteRequested || step.Repair):
 			return errors.New("replaces a machine that it cannot see")
 		case inService(m) && (!m.DeleteRequested || before <= r.plan.Replicas):
 			lost++
 		}
-		m.Deleting = true
+		if m.Deleting = step.Action == rollout.Delete; !m.Deleting {
+			m.Outdated, m.Updating, m.UpdatedAt, m.Node = false, true, now, machine.Unhealthy
+		}
+	}
+	if step.Action == rollout.Update && filters.Count(r.machines, filters.Not(filters.Or(filters.Deleting, filters.Outdated))) > r.plan.Replicas {
+		return errors.New("updates a surplus machine")
 	}
 	// A controller that is misled cannot keep the true floor, but it can keep enough machines for one.
 	counts, isMisled := inService, r.trouble > brokenSpec
@@ -173,12 +204,18 @@ func (r *workerRun) apply(step rollout.Step) error {
 	return nil
 }
 
-// tick ends deletions and reboots, brings new machines up, and lets an hour pass.
+// tick ends deletions, updates and reboots, brings new machines up, and lets an hour pass.
 func (r *workerRun) tick() {
 	r.machines = slices.DeleteFunc(r.machines, filters.Deleting)
 	for _, m := range r.machines {
 		m.Joined = m.Joined || m.Created.Equal(now) && r.trouble != brokenSpec
 		m.Created, m.Repairing = m.Created.Add(-time.Hour), false
+		if m.Updating {
+			m.Updating, m.UpdatedAt = r.trouble == hang, m.UpdatedAt.Add(-time.Hour)
+			if r.trouble == noTrouble {
+				m.Node = machine.Healthy
+			}
+		}
 	}
 }
 
@@ -190,6 +227,10 @@ func (r *workerRun) justify(step rollout.Step) error {
 
 	want := rollout.ReasonSettled
 	switch {
+	case slices.ContainsFunc(r.machines, filters.Updating):
+		want = rollout.ReasonUpdateStuck
+	case r.plan.Check != nil && r.trouble == brokenSpec && slices.ContainsFunc(r.machines, unhealthy) && slices.ContainsFunc(broken, filters.Not(filters.Joined)):
+		return nil // the last repair is still under way
 	case slices.ContainsFunc(broken, unhealthy):
 		return fmt.Errorf("leaves a broken machine unrepaired: %v", step)
 	case len(broken) > 0 && workIsLeft:

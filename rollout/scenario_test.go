@@ -34,10 +34,25 @@ func outcome(s rollout.Step) string {
 	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
 }
 
-// A planner is a control plane or a pool of workers.
-type planner interface {
-	Next(time.Time) (rollout.Step, error)
-	Explain(time.Time) (rollout.Explanation, error)
+type planner = rollout.Plan
+
+func owning(plan planner, owned []*machine.Snapshot) planner {
+	if c, ok := plan.(controlPlane); ok {
+		return with(c, func(c *controlPlane) { c.Owned = owned })
+	}
+	return with(plan.(workers), func(w *workers) { w.Owned = owned })
+}
+
+func acts(step rollout.Step) bool {
+	return step.Action == rollout.Create || step.Action == rollout.Delete || step.Action == rollout.Update
+}
+
+// disrupted returns the machines that a step deletes or updates.
+func disrupted(step rollout.Step) []*machine.Snapshot {
+	if step.Action == rollout.Update {
+		return step.Subjects
+	}
+	return step.Machines
 }
 
 // expect checks the step for the sketched machines, and what holds of every step: order
@@ -54,7 +69,7 @@ func expect(t *testing.T, machines, want string, plan func([]*machine.Snapshot) 
 	checkExplanation(t, plan(owned), owned, now)
 	assert.Equal(t, sketch.Machines(machines), owned, "the input changed")
 
-	if step.Action != rollout.Create && step.Action != rollout.Delete {
+	if !acts(step) {
 		sooner, err := plan(owned).Next(cmp.Or(step.RecheckAt, now.Add(1000*time.Hour)).Add(-time.Nanosecond))
 		require.NoError(t, err)
 		assert.Equal(t, step.Action, sooner.Action, "the step changed before the time it gave")

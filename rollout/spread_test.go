@@ -2,7 +2,6 @@ package rollout_test
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/rollout/simulate"
-	"github.com/machinepolicy/machinepolicy/selection"
 )
 
 func skew(machines []*machine.Snapshot) int {
@@ -26,25 +24,14 @@ func created(trace simulate.Trace) (n int) {
 	return n
 }
 
-func rebalancing(plan controlPlane, at time.Time) (rollout.Step, error) {
-	misplaced, err := selection.ControlPlane().Misplaced(selection.Pool{Owned: plan.Owned, Domains: plan.Domains, Capacity: plan.Capacity}, plan.Replicas)
-	if err != nil {
-		return rollout.Step{}, err
-	}
-	for _, m := range misplaced {
-		m.Outdated = true
-	}
-	return plan.Next(at)
-}
-
 func TestMisplacedRebalancesAndSettles(t *testing.T) {
 	everyFleet([]string{"in=a", "in=b", "in=c", "in=gone", "in=a outdated", "in=b outdated"}, upTo(3, 6), func(text string) {
 		for _, plan := range plans() {
 			if plan.Topology == machine.ExternalEtcd {
 				continue
 			}
-			plan.Owned, plan.Domains = sketch.Machines(text), abc
-			trace, err := simulate.World{Start: now}.ControlPlane(plan, rebalancing)
+			plan.Owned, plan.Domains, plan.Rebalance = sketch.Machines(text), abc, true
+			trace, err := simulate.World{Start: now}.ControlPlane(plan, controlPlane.Next)
 			require.NoError(t, err, trace)
 			require.Equal(t, plan.Replicas, filters.Count(trace.Final, filters.InDomain(abc...)), text)
 			require.LessOrEqual(t, skew(trace.Final), 1, text)
@@ -55,8 +42,8 @@ func TestMisplacedRebalancesAndSettles(t *testing.T) {
 
 func TestRebalancingBesideAClosedDomainSettles(t *testing.T) {
 	everyFleet([]string{"in=a", "in=b", "in=c", "in=gone"}, upTo(4, 5), func(text string) {
-		plan := controlPlane{Owned: sketch.Machines(text), Replicas: 5, Domains: abc, Capacity: room{"b": 1, "c": 0}}
-		trace, err := simulate.World{Start: now}.ControlPlane(plan, rebalancing)
+		plan := controlPlane{Owned: sketch.Machines(text), Replicas: 5, Domains: abc, Rebalance: true, Capacity: room{"b": 1, "c": 0}}
+		trace, err := simulate.World{Start: now}.ControlPlane(plan, controlPlane.Next)
 		require.NoError(t, err, trace)
 		require.Equal(t, rollout.ReasonSettled, trace.Steps[len(trace.Steps)-1].Step.Reason, trace)
 		require.LessOrEqual(t, created(trace), plan.Replicas, "%s: a machine moved twice", text)

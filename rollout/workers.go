@@ -10,6 +10,7 @@ import (
 )
 
 // Workers describes a pool of workers and what is wanted of it.
+// Every caller sets the first five fields. The others are optional.
 type Workers struct {
 	_ [0]func()
 
@@ -17,27 +18,36 @@ type Workers struct {
 	Replicas int      // zero deletes every machine
 	Domains  []string // the declared failure domains, if any
 	Seed     string   // breaks ties in placement; use the cluster's name
+	Setbacks Setbacks // the last [Step.Setbacks]
 
-	// Capacity and Avoid are as in [failuredomain.Layout]. Setbacks is the last
-	// [Step.Setbacks]. All three steer new machines, and move none that exists.
-	Capacity map[string]int
-	Avoid    []string
-	Setbacks Setbacks
+	// Repairs
 
-	// CannotCreate, unless blank, says why no machine can be created now.
-	CannotCreate string
+	// Check makes the plan judge its own machines. It takes the unhealthy ones as awaiting repair,
+	// so you store no mark. Marks that you set still count. A zero StartupTimeout means JoinTimeout
+	// here. A machine is not repaired during its update, unless that is past UpdateTimeout.
+	//
+	// Breakers stop these repairs. Where no budget limits them, at most MaxUnavailable are under
+	// way, and at least one. Each lasts until its replacement has joined.
+	Check *health.Check
 
-	// Policy orders deletions. The default is selection.Workers(selection.Oldest).
-	Policy selection.Policy
-
-	// Protected matches machines that are never deleted, not even for a repair.
-	// If you also call [health.Repairs.Admit], mark them RepairExempt there, or each
-	// takes a slot for a repair that never comes.
-	Protected filters.Func
+	// Rollouts
 
 	// Percentages are of Replicas. MaxSurge rounds up. MaxUnavailable rounds down,
 	// and is one if both come to zero.
 	MaxSurge, MaxUnavailable health.Limit
+
+	// MinReady is how long a new or updated machine must have worked before it counts, even if it is
+	// outdated by then. That starts at the latest of its Since, its UpdatedAt and its creation.
+	MinReady time.Duration
+
+	// InPlace matches the outdated machines that can be updated. The plan then returns [Update] where
+	// it would delete one. Pass [filters.Outdated] if all can be. A machine that has not joined,
+	// awaits repair or was asked to be deleted is replaced all the same.
+	InPlace filters.Func
+
+	// SlowStart tries one machine first. The waves are then 1, 1, 2, 4 and so on, up to
+	// the usual limits. Repairs and changes of size are not slowed.
+	SlowStart bool
 
 	// OneDomainAtATime makes a rollout disturb one failure domain, and no other until that
 	// is whole again. Repairs, scale-downs and machines asked to be deleted do not wait for it.
@@ -47,46 +57,52 @@ type Workers struct {
 	// a replacement need not wait for a slow drain.
 	CreateWhileDeleting bool
 
-	// MinReady is how long a new machine must have worked before it counts, even if it is outdated
-	// by then. That starts at [machine.Snapshot.Since], or at its creation if that is later.
-	MinReady time.Duration
+	// Policy orders deletions and updates. The default is selection.Workers(selection.Oldest).
+	Policy selection.Policy
 
-	// DeletionTimeout is how long a deletion may take before the plan is blocked by it,
-	// counted from [machine.Snapshot.DeletingSince]. The default is one hour.
-	DeletionTimeout time.Duration
+	// Limits
 
-	// Check makes the plan judge its own machines.
-	Check *health.Check
+	Budgets  []health.Budget  // for repairs, rollouts and scale-downs
+	Breakers []health.Breaker // halt the rollout in their scope; see [health.Ledger.Breakers]
 
-	// Rebalance takes misplaced machines for outdated.
-	Rebalance bool
-
-	// InPlace matches the outdated machines that can be updated in place.
-	InPlace filters.Func
-
-	// UpdateTimeout is how long an update may take before the plan is blocked by it.
-	UpdateTimeout time.Duration
-
-	// SlowStart tries one machine first.
-	SlowStart bool
-
-	// Budgets limit repairs, rollouts and scale-downs. If you mark machines with
-	// [health.Repairs.Admit], give it the same budgets.
-	Budgets []health.Budget
-
-	// Breakers halt the rollout in their scope; see [health.Ledger.Breakers].
-	Breakers []health.Breaker
+	// Protected matches machines that are never deleted or updated, not even for a repair.
+	// If you also call [health.Repairs.Admit], mark them RepairExempt there, or each
+	// takes a slot for a repair that never comes.
+	Protected filters.Func
 
 	// Peers is the machines of other pools, which count in the same budgets and breakers. It may
-	// include this pool's too. Pools that see the same machines agree on who gets a slot for a
-	// repair or a rollout. But a pool cannot see another's room, floor or scale-down. So a stuck
-	// pool keeps its slots, and a scale-down may overdraw. Prefer a [Fleet], which has neither fault.
+	// include this pool's too. Pools that see the same machines agree on who gets a slot for a marked
+	// repair or a rollout. But a pool cannot see another's room, floor, Check or scale-down. So a stuck
+	// pool keeps its slots, and two pools may overdraw. Prefer a [Fleet], which has neither fault.
 	Peers []*machine.Snapshot
-
-	JoinTimeout time.Duration // the default is [health.DefaultJoinTimeout]
 
 	// An owner that is paused or deleting takes no step.
 	Paused, Deleting bool
+
+	// Placement
+
+	// Capacity and Avoid are as in [failuredomain.Layout].
+	// Like Setbacks, they steer new machines, and move none that exists.
+	Capacity map[string]int
+	Avoid    []string
+
+	// CannotCreate, unless blank, says why no machine can be created now.
+	CannotCreate string
+
+	// Rebalance evens the domains out, by replacing the machines that [selection.Policy.Misplaced]
+	// names. They go as in a rollout. None moves to a domain that is full, avoided or has a setback.
+	// A scale-down of no more than the surge then looks like the end of a move, and counts as a rollout.
+	Rebalance bool
+
+	// Timeouts
+
+	// JoinTimeout is how long a new or updated machine is waited for.
+	// The default is [health.DefaultJoinTimeout].
+	JoinTimeout time.Duration
+
+	// These are how long a deletion or an update may take before it blocks the plan. They count
+	// from the machine's DeletingSince and UpdatedAt. Both are one hour by default.
+	DeletionTimeout, UpdateTimeout time.Duration
 }
 
 // Next returns the next step, which may concern many machines.
@@ -104,7 +120,7 @@ type Workers struct {
 //  2. Delete the machines that await repair.
 //  3. Delete the surplus: the up-to-date machines beyond Replicas.
 //  4. Create machines, until Replicas are up to date or the pool is at its ceiling.
-//  5. Delete outdated machines.
+//  5. Delete or update outdated machines. A step has one verb, that of its first machine.
 //  6. Be blocked if a machine is unobservable. Otherwise wait if time will help, be
 //     blocked if work is left, or do nothing.
 //
@@ -120,14 +136,16 @@ type Workers struct {
 // in [Workers.Explain]. Only a machine that gets as far as the floor earns a replacement.
 //
 //  1. Protection. A protected machine always stays. It does earn a replacement, unless
-//     a budget, a breaker or OneDomainAtATime slows the rollout.
+//     something other than the floor slows the rollout.
 //  2. Sight. An unobservable machine is neither repaired nor replaced.
 //  3. Its own update. An updating machine is not replaced for being outdated.
 //  4. Room. A machine stays if its replacement would have no host. That does not apply if
-//     it is surplus, or if it awaits repair and has no working node.
+//     it is surplus or updated, or if it awaits repair and has no working node.
 //  5. The domain's turn, under OneDomainAtATime.
 //  6. Breakers and budgets. While they defer a scale-down, the rollout waits too.
-//  7. The floor, which is Replicas less MaxUnavailable.
+//  7. The slow start. Say k up-to-date machines count, and at least one. The surge and
+//     the unavailable machines together are then at most k, the surge first.
+//  8. The floor, which is Replicas less MaxUnavailable.
 //
 // # The floor
 //
@@ -138,14 +156,20 @@ type Workers struct {
 //   - An outdated machine stays, even if it looks dead, unless the pool has one to spare.
 //     Say the floor is 3, and three outdated machines look dead. None goes until a new
 //     one is available, and then one.
-//   - If no machine has joined, any of them may be the one that works. With a MaxUnavailable of
-//     zero, one that is younger than the join timeout then stays, unless it awaits repair.
+//   - If no machine has joined, any of them may be the one that works. With InPlace or a
+//     MaxUnavailable of zero, one that is younger than the join timeout then stays, unless it awaits repair.
 //
 // Above the ceiling, only protection or a budget keeps a machine that was asked to be deleted.
 // Someone has lowered Replicas and named it, as an autoscaler does after draining its node.
 //
+// # Updates in place
+//
+// Updates earn no surge, unless MaxUnavailable is zero. Then they earn one machine: with three
+// replicas, the plan creates one, updates two and deletes one. Nothing is updated once Replicas
+// machines are up to date or updating.
+//
 // It is an error if now is zero, if a count, a capacity or a duration is negative, or if a
-// budget, a breaker or a setback is invalid. It is also an error if a name is empty or
+// check, a budget, a breaker or a setback is invalid. It is also an error if a name is empty or
 // repeated, a machine that has not joined has no creation time, or more than a million
 // machines are missing.
 func (w Workers) Next(now time.Time) (Step, error) { return next(w, now) }

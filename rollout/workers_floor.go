@@ -20,7 +20,7 @@ type allowance struct {
 	hosts     int // machines whose host cannot be used again
 	unguarded int // machines that go whatever the other counts say
 
-	// No machine has joined, and none may be unavailable. Any young one may be the one that works.
+	// No machine has joined, so the statuses may have been wiped. Any young one may work.
 	isBlind bool
 
 	cause string // for a machine that the floor keeps, if it does not wait for a replacement
@@ -33,7 +33,7 @@ func (c *crew) allowance(unavailable int) allowance {
 		a.add(m, 1)
 	}
 	a.inService, a.counting, a.outdated, a.proven = a.inService-floor, a.counting-floor, a.outdated-floor, a.proven-floor
-	a.isBlind = c.unavailable == 0 && floor > 0 && !slices.ContainsFunc(c.staying, filters.Joined)
+	a.isBlind = c.replicas > 0 && !slices.ContainsFunc(c.staying, filters.Joined)
 	if unavailable < c.unavailable {
 		a.cause = "the rollout starts slowly, and waits for the machines ahead of it to work"
 	} else if c.inPlace != nil {
@@ -66,16 +66,25 @@ func (a allowance) forRepairs() *allowance {
 
 func (a *allowance) guard(m *machine.Snapshot) hold {
 	c := a.crew
-	switch {
+	switch doubt := a.doubt(m); {
 	case a.unguarded > 0:
 		return hold{}
-	case a.inService <= 0 && state.InService(m), a.counting <= 0 && state.InService(m) && c.mayBeProven(m),
+	case state.InService(m) && (a.inService <= 0 || a.counting <= 0 && c.mayBeProven(m)),
+		state.InService(m) && m.Outdated && a.counting < 0, // after a move, a proven machine looks new
 		awaitsRollout(m) && (a.outdated <= 0 || a.proven <= 0 && c.mayBeProven(m)):
 		return hold{reason: ReasonNeeded, cause: a.cause}
-	case a.isBlind && c.isYoung(m):
-		return hold{reason: ReasonJoining, until: c.joinEnds(m)}
+	case doubt.reason != "" && c.unavailable == 0:
+		return doubt
 	}
 	return a.host(m)
+}
+
+// doubt holds a machine that may work although it has not joined.
+func (a *allowance) doubt(m *machine.Snapshot) hold {
+	if !a.isBlind || !a.crew.isYoung(m) {
+		return hold{}
+	}
+	return hold{reason: ReasonJoining, until: a.crew.joinEnds(m)}
 }
 
 func (a *allowance) mayGo(m *machine.Snapshot) bool { return a.guard(m).reason == "" }

@@ -14,6 +14,9 @@ func (c *crew) passGates() {
 	c.agenda().pass(func(*due) hold { return c.suspension() })
 	replacements.pass(c.protection)
 	replacements.pass(sight)
+	if c.inPlace != nil { // or a wiped status would turn an update into a deletion
+		c.rollouts.pass(func(d *due) hold { return c.spare.doubt(d.machine) })
+	}
 	c.chooseExtra(c.rollouts.free().machines())
 	c.rollouts.pass(c.ownRestart)
 	rivals := c.rivals()

@@ -66,6 +66,8 @@ const (
 	repairing
 	updating
 	deleting
+	replaceOnly // it cannot be updated in place
+	stuck       // its update hangs
 )
 
 func (c cell) kind() kind         { return kind(c & kindBits) }
@@ -92,6 +94,12 @@ func (c cell) snapshot(name string, created time.Time, topology machine.Topology
 	}
 	if c.kind() == nodeDown {
 		m.Node = machine.Unhealthy
+	}
+	if c.has(replaceOnly) {
+		m.Version = "replace only"
+	}
+	if c.has(stuck) {
+		m.UpdatedAt = now.Add(-time.Hour)
 	}
 	if c.has(fresh) {
 		m.Since = now.Add(-time.Minute)

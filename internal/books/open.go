@@ -47,7 +47,7 @@ func Open(l health.Ledger, marks Marks, now time.Time) (Books, error) {
 // RepairLimit returns a budget of n repairs. Each lasts until its replacement has joined, or has failed its check.
 func RepairLimit(name string, n int, machines []*machine.Snapshot) Books {
 	limit := ledger.Budget[health.Kind]{Group: ledger.Group{Name: name}, Max: func(int) int { return n }, CountNotJoined: true}
-	isJoining := func(m *machine.Snapshot) bool { return !m.Joined && m.HealthCheck != machine.Unhealthy }
+	isJoining := func(m *machine.Snapshot) bool { return !m.Joined && !m.AwaitingRepair }
 	return Books{{Book: ledger.Open([]ledger.Budget[health.Kind]{limit}, machines, isJoining)}}
 }
 
