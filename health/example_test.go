@@ -164,3 +164,36 @@ func ExampleLedger_Admit() {
 	// Disrupt a1 and b1; defer a2.
 	// The replacement of a2 is deferred: budget zone for a allows 1 at once, and has 0 under way and 1 kept for a1.
 }
+
+// With one of four voters down, a second may go. But it may not restart, because it would keep its vote.
+func ExampleQuorum_MayRestart() {
+	var owned []*machine.Snapshot
+	for _, name := range []string{"a", "b", "c", "d"} {
+		owned = append(owned, &machine.Snapshot{Name: name, Joined: true, APIServer: machine.Healthy, Etcd: machine.Healthy})
+	}
+	owned[3].Etcd = machine.Unhealthy
+
+	quorum, err := health.ControlPlane{Owned: owned}.Quorum(now)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(quorum.MayRemove("a"))
+	fmt.Println(quorum.MayRestart("a"))
+	// Output:
+	// a may be removed: etcd has 3 of 4 voters up (d is down), and keeps its quorum.
+	// a may not be restarted: etcd has 3 of 4 voters up (d is down), so it would lose its quorum.
+}
+
+// The drain of a is over. Its member may leave, and b takes over as the leader.
+func ExampleQuorum_MayLeave() {
+	owned := []*machine.Snapshot{
+		{Name: "a", Joined: true, APIServer: machine.Healthy, Etcd: machine.Healthy, Deleting: true},
+		{Name: "b", Joined: true, APIServer: machine.Healthy, Etcd: machine.Healthy},
+	}
+	quorum, err := health.ControlPlane{Owned: owned}.Quorum(now)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(quorum.MayLeave("a").Allowed, quorum.Successor("a").Name)
+	// Output: true b
+}

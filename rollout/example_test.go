@@ -6,7 +6,6 @@ import (
 	"log"
 	"time"
 
-	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
@@ -20,8 +19,22 @@ func running(name, domain string) *machine.Snapshot {
 	}
 }
 
-// The whole way from a verdict to a deletion. The health check and the plan get the same budgets.
+// The plan judges its own machines. It repairs w3 once that has failed for five minutes.
 func Example() {
+	owned := []*machine.Snapshot{running("w1", "a"), running("w2", "b"), running("w3", "c")}
+	owned[2].Node, owned[2].Since = machine.Unknown, now.Add(-time.Hour)
+
+	check := &health.Check{FailingFor: 5 * time.Minute}
+	step, err := rollout.Workers{Owned: owned, Replicas: 3, Check: check}.Next(now)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(step)
+	// Output: Delete w3 (node unknown, judged unhealthy) as a repair.
+}
+
+// A health check in another controller marks the machines. Both get the same budgets.
+func Example_separateCheck() {
 	owned := []*machine.Snapshot{running("w1", "a"), running("w2", "b"), running("w3", "c")}
 	owned[2].Node = machine.Unknown
 	owned[2].NodeConditions = []machine.Condition{{Type: "Ready", Status: "Unknown", Since: now.Add(-time.Hour)}}
@@ -52,7 +65,7 @@ func ExampleControlPlane_Next() {
 	owned := []*machine.Snapshot{running("m1", "a"), running("m2", "b"), running("m3", "c")}
 	owned[1].Outdated = true
 
-	plan := rollout.ControlPlane{Owned: owned, Replicas: 3, Domains: []string{"a", "b", "c"}, Seed: "my-cluster"}
+	plan := rollout.ControlPlane{Owned: owned, Replicas: 3, Domains: []string{"a", "b", "c"}, Seed: "my-cluster", MinReady: 10 * time.Minute}
 	step, err := plan.Next(now)
 	if err != nil {
 		log.Fatal(err)
@@ -73,7 +86,7 @@ func ExampleStep_Remedy() {
 	owned := []*machine.Snapshot{running("old", ""), running("new", "")}
 	owned[0].Outdated, owned[1].APIServer = true, machine.Unhealthy
 
-	step, err := rollout.ControlPlane{Owned: owned, Replicas: 1}.Next(now)
+	step, err := rollout.ControlPlane{Owned: owned, Replicas: 1, MinReady: 10 * time.Minute}.Next(now)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -98,27 +111,23 @@ func ExampleWorkers_Next() {
 	// Output: Delete w0 (outdated) and w1 (outdated) to advance the rollout.
 }
 
-// Pools that share a budget pass each other's machines as peers.
-func ExampleWorkers_Next_sharedBudget() {
-	fleet := []*machine.Snapshot{running("a1", "a"), running("b1", "b")}
-	for _, m := range fleet {
-		m.Node, m.AwaitingRepair = machine.Unhealthy, true
+// The servers come first, but a repair comes before any rollout.
+func ExampleFleet() {
+	servers := rollout.ControlPlane{Replicas: 3, DeleteFirst: true, MinReady: 10 * time.Minute}
+	servers.Owned = []*machine.Snapshot{running("m1", "a"), running("m2", "b"), running("m3", "c")}
+	workers := rollout.Workers{Owned: []*machine.Snapshot{running("w1", "a")}, Replicas: 1}
+	servers.Owned[0].Outdated, workers.Owned[0].AwaitingRepair = true, true
+
+	budgets := []health.Budget{{Name: "cluster", Max: health.Count(1), Kinds: []health.Kind{health.KindRepair, health.KindRollout}}}
+	steps, err := rollout.Fleet{Pools: []rollout.Plan{servers, workers}, Budgets: budgets}.Next(now)
+	if err != nil {
+		log.Fatal(err)
 	}
-	for _, zone := range []string{"a", "b"} {
-		step, err := rollout.Workers{
-			Owned:    filters.Select(fleet, filters.InDomain(zone)),
-			Replicas: 1,
-			Budgets:  []health.Budget{{Name: "fleet", Max: health.Count(1)}},
-			Peers:    fleet,
-		}.Next(now)
-		if err != nil {
-			log.Fatal(err)
-		}
-		fmt.Println(step)
-	}
+	fmt.Println(steps[0])
+	fmt.Println(steps[1])
 	// Output:
-	// Delete a1 (awaiting repair, node unhealthy) as a repair.
-	// The repair of b1 is deferred: budget fleet allows 1 at once, and has 0 under way and 1 kept for a1.
+	// The replacement of m1 is deferred: budget cluster allows 1 at once, and has 0 under way and 1 kept for w1.
+	// Delete w1 (awaiting repair) as a repair.
 }
 
 // A controller can write each sentence on its machine.
@@ -126,7 +135,7 @@ func ExampleControlPlane_Explain() {
 	owned := []*machine.Snapshot{running("m1", "a"), running("m2", "b"), running("m3", "c"), running("m4", "a")}
 	owned[0].Outdated, owned[1].Outdated = true, true
 
-	why, err := rollout.ControlPlane{Owned: owned, Replicas: 3}.Explain(now)
+	why, err := rollout.ControlPlane{Owned: owned, Replicas: 3, MinReady: 10 * time.Minute}.Explain(now)
 	if err != nil {
 		log.Fatal(err)
 	}

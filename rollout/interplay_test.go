@@ -118,6 +118,7 @@ func TestAnUpdatingMachineUsesASlotAndStays(t *testing.T) {
 		{"nor trip a breaker", with(rolling(2, 0, 2), func(w *workers) { w.Breakers = []health.Breaker{{Name: "b"}} }), "m1 outdated; x updating node-down", "delete Outdated m1"},
 		{"its zone is disturbed", with(zoned(rolling(2, 0, 2)), func(w *workers) { w.OneDomainAtATime = true }), "a1 in=a outdated; b1 in=b outdated updating", "wait Updating b1"},
 		{"a scale-down may take it", rolling(1, 0, 1), "m1; x updating", "delete ScaleDown x"},
+		{"even if it is outdated", rolling(0, 0, 1), "x outdated updating", "delete ScaleDown x"},
 	})
 }
 

@@ -34,7 +34,7 @@ func (c *crew) passGates() {
 	}
 	c.rollouts.pass(c.scaleDownFirst())
 	c.isSlowed = c.plan.OneDomainAtATime || c.plan.SlowStart || slices.ContainsFunc(c.outdated, c.isUpdatable) ||
-		len(slices.Concat(c.surplus, c.outdatedSurplus, c.rollouts).refused()) > 0
+		len(c.rollouts.heldBy(ReasonUpdating, ReasonJoining))+len(slices.Concat(c.surplus, c.outdatedSurplus, c.rollouts).refused()) > 0
 	c.earnSurge()
 }
 

@@ -11,8 +11,8 @@ import (
 // in policy order.
 //
 // Say domain a has all 3 replicas, and b and c are empty. Two of a's machines are
-// misplaced. Mark them outdated at each reconcile, without storing the mark. A rollout
-// then moves them, and settles.
+// misplaced. To move them, set Rebalance on a plan of package rollout. That also allows
+// for setbacks. If you mark them outdated yourself, a dead domain makes the plan go in a circle.
 //
 // It looks at the owned machines that are not deleting, outdated or awaiting repair.
 // It names as many in each domain as [failuredomain.Layout.Excess] gives, so it names none
