@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/machinepolicy/machinepolicy/health"
@@ -34,7 +35,9 @@ func (r *run) judgeStall() error {
 		return r.broke(LawProgress, "the run ends, although a missing machine could be created")
 	}
 	for _, h := range r.hosts {
-		if d := r.disruptionOf(rollout.Step{Machines: []*machine.Snapshot{h.shown}}); d.isAdmitted(h) && (d.mayRepair(h) || d.mayReplace(h)) {
+		alone := []*machine.Snapshot{h.shown}
+		deletion, update := r.disruptionOf(rollout.Step{Machines: alone}), r.disruptionOf(rollout.Step{Action: rollout.Update, Subjects: alone})
+		if deletion.isAdmitted(h) && (deletion.mayRepair(h) || deletion.mayReplace(h) || update.mayUpdate(h)) {
 			return r.broke(LawProgress, "the run ends, although %s is due and a safe step would move it on", h)
 		}
 	}
@@ -83,6 +86,15 @@ func (d disruption) mayRepair(v *host) bool {
 	return count(d.left, d.isServing) > 0 && all(d.left, func(h *host) bool { return h.actual.joined }) && (!d.stacked || d.etcd().hasQuorum())
 }
 
+func (r *run) isUpdatable(h *host) bool {
+	return r.inPlace != nil && h.awaitsRollout() && !h.isMarked() && !h.object.DeleteRequested && r.inPlace(h.shown)
+}
+
+// mayUpdate reports whether the pool has its replicas, every machine works, and v may stop.
+func (d disruption) mayUpdate(v *host) bool {
+	return d.isUpdatable(v) && d.surplus() == 0 && all(d.hosts, d.isWell) && cmp.Or(d.judgeUpdate(), d.judgeSafety(), d.judgeStrictly()) == nil
+}
+
 func (r *run) isNamed(h *host) bool { return h.object.DeleteRequested && !r.isProtected(h) }
 
 // mayReplace reports whether every machine works, and v may go or may get its replacement first.
@@ -93,6 +105,9 @@ func (d disruption) mayReplace(v *host) bool {
 	}
 	if d.surplus() > 0 && !v.object.DeleteRequested && slices.ContainsFunc(d.left, d.isNamed) {
 		return false // someone has said which machine is the surplus
+	}
+	if d.surplus() == 1 && slices.ContainsFunc(d.left, d.isUpdatable) {
+		return false // the updates may need the spare machine
 	}
 	if surge, _ := d.limits(d.stored.replicas); isDue && d.surplus() <= 0 && surge > 0 && d.mayCreate() {
 		return true

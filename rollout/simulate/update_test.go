@@ -78,6 +78,7 @@ func TestJudgeOfUpdates(t *testing.T) {
 		{"one that InPlace leaves out", on(with(pool(3, 0, 1, threeOld), func(w *workers) { w.InPlace = filters.InDomain("a") })), "update m3", simulate.LawValid},
 		{"one that is up to date", on(fixedPool(3, 1, three)), "update m1", simulate.LawChurn},
 		{"one that is surplus", on(fixedPool(2, 1, three+" outdated")), "update m3", simulate.LawChurn},
+		{"none, for want of a host", on(with(fixedPool(3, 1, threeOld), func(w *workers) { w.CannotCreate = "bare metal" })), "blocked CannotCreate", simulate.LawProgress},
 		{"a deletion in the middle of one", on(fixedPool(3, 1, threeOld+" updating")), "delete m3", simulate.LawChurn},
 	} {
 		trace, err := c.trial(strictly(under()), c.script)
