@@ -38,6 +38,12 @@ func TestPlansOwnCheckRepairsAnUpdateThatHangs(t *testing.T) {
 	assert.Equal(t, "~m1@0 -m1@60 +a@62 Settled", story(t, world, with(fixedPool(1, 1, "m1 in=a outdated"), func(w *workers) { w.Check, w.Domains = ownCheck, abc[:1] })))
 }
 
+func TestBreakerIsAReasonToLeaveRepairs(t *testing.T) {
+	plan := with(pool(3, 1, 0, "m1; m2 node-down since=1h; m3 node-down since=1h"), checking)
+	plan.Breakers = []health.Breaker{{Name: "storm", MaxUnhealthy: health.Count(1)}}
+	assert.Equal(t, "RepairDeferred", story(t, strictly(under()), plan))
+}
+
 func TestRebalanceReturnsToAZoneThatIsBack(t *testing.T) {
 	world := strictly(under(fault{Kind: simulate.DomainDown, Domain: "c", For: 30 * time.Minute}))
 	plan := with(pool(3, 1, 0, three), func(w *workers) { w.Check, w.Rebalance = usualCheck, true })

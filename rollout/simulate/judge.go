@@ -86,6 +86,9 @@ func (r *run) hasWeight(h *host) bool {
 // makes up for an outdated one only once it has worked for MinReady, unless that one has not either.
 func (r *run) countsAgainst(victim, h *host) bool {
 	warming := r.minReady > 0 && !h.object.Outdated && r.works(h.seen.vitals) && r.now.Before(h.seen.since.Add(r.minReady))
+	if r.rebalance && !r.isUnproven(h) {
+		warming = false // the plan may take it for outdated, and then a blip does not matter
+	}
 	return r.hasWeight(h) && (!warming || !r.needsProof(victim))
 }
 

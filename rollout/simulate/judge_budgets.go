@@ -19,7 +19,8 @@ func (d disruption) kindsOf(v *host) (kinds []health.Kind) {
 	if v.isMarked() || v.failsCheck {
 		kinds = append(kinds, health.KindRepair)
 	}
-	if d.isInRollout(v) {
+	// Under Rebalance, a scale-down looks like the last step of a move.
+	if d.isInRollout(v) || d.rebalance && d.surplus() > 0 {
 		kinds = append(kinds, health.KindRollout)
 	}
 	// An outdated machine that makes way for the surge does not shrink the pool.
@@ -56,6 +57,12 @@ func (d disruption) fullBudget(v *host, kind health.Kind) (name string, isFull b
 	return "", false
 }
 
+// isRationed reports whether a budget has no slot for the rollout of h.
+func (r *run) isRationed(h *host) bool {
+	_, isFull := disruption{run: r}.fullBudget(h, health.KindRollout)
+	return isFull
+}
+
 // budgetsInForce adds the limit that workers put on the repairs of their own check, if no budget does.
 func (r *run) budgetsInForce() []health.Budget {
 	budgets := r.budgets()
@@ -82,12 +89,12 @@ func (d disruption) hasSlot(b health.Budget, v *host) bool {
 	if !competes(v.shown) || d.holdsSlot(b, v.shown) {
 		return true
 	}
-	size, used := 0, 1
+	size, used, isAvailable := 0, 1, v.shown.Available() && !v.failsPlansCheck
 	for _, m := range slices.Concat(d.shown(), d.peers) {
 		if !competes(m) {
 			continue
 		}
-		if size++; m != v.shown && (d.holdsSlot(b, m) || d.takesSlot(b, m) || b.CountUnavailable && v.shown.Available() && !m.Available()) {
+		if size++; m != v.shown && (d.holdsSlot(b, m) || d.takesSlot(b, m) || b.CountUnavailable && isAvailable && !m.Available()) {
 			used++
 		}
 	}

@@ -46,9 +46,9 @@ func (r *run) obstacles() map[rollout.Reason]bool {
 
 	facts := map[rollout.Reason]bool{
 		rollout.ReasonDegraded: r.hasConverged() && (some(unwell) || strange && r.seesMembers()),
-		// An outdated machine is no obstacle, since it is to be replaced. Nor is one that awaits repair.
+		// An outdated machine is no obstacle, unless a budget keeps it. Nor is one that awaits repair.
 		rollout.ReasonBrokenMachine: some(func(h *host) bool {
-			return (unwell(h) || h.seen.check.Failing()) && !h.object.Outdated && (!h.isMarked() || r.controlPlane && len(r.budgets()) > 0)
+			return (unwell(h) || h.seen.check.Failing()) && (!h.object.Outdated || r.isRationed(h)) && (!h.isMarked() || r.controlPlane && len(r.budgets()) > 0)
 		}),
 		rollout.ReasonUnobservable:     some(func(h *host) bool { return h.shown.Unobservable }),
 		rollout.ReasonNothingServing:   r.controlPlane && len(r.hosts) > 0 && !some(func(h *host) bool { return r.serves(h.seen.vitals) }),
@@ -69,7 +69,8 @@ func (r *run) obstacles() map[rollout.Reason]bool {
 		rollout.ReasonRetryPeriod: false, rollout.ReasonRetryLimit: false,
 	}
 	facts[rollout.ReasonDeleting] = facts[rollout.ReasonDeletionStuck]
-	facts[rollout.ReasonRepairDeferred], facts[rollout.ReasonWindow] = facts[rollout.ReasonBudgetFull], facts[rollout.ReasonBudgetFull]
+	facts[rollout.ReasonWindow] = facts[rollout.ReasonBudgetFull]
+	facts[rollout.ReasonRepairDeferred] = facts[rollout.ReasonBudgetFull] || r.excuses[rollout.ReasonBreakerTripped] && some((*host).isMarked)
 	facts[rollout.ReasonProtected] = r.protected != nil && (!r.Strict || r.protectionIsInTheWay())
 	maps.Copy(facts, r.excuses)
 	return facts

@@ -32,11 +32,11 @@ func (r *run) isFreeToMove() bool {
 	return !isLimited && r.isPlain() && r.mayCreate() && all(r.hosts, r.isWell)
 }
 
-// isMisplaced reports whether v may have a better place to go, or has been replaced there already.
+// isMisplaced reports whether v may have a better place to go. Machines that are due to go do not count there.
 func (d disruption) isMisplaced(v *host) bool {
-	here, used := v.object.FailureDomain, byDomain(d.left)
-	settled := byDomain(slices.DeleteFunc(slices.Clone(d.left), func(h *host) bool { return h.object.Outdated || h.isMarked() }))
-	isSpare := !slices.Contains(d.domains, here) || used[here]*len(d.domains) >= d.stored.replicas
-	isSpare = isSpare || d.surplus() > 0 && slices.ContainsFunc(d.left, (*host).isNew)
-	return slices.ContainsFunc(d.domains, func(there string) bool { return there != here && (isSpare || settled[there] < used[here]) })
+	here := v.object.FailureDomain
+	used, settled := byDomain(d.left), byDomain(slices.DeleteFunc(slices.Clone(d.left), func(h *host) bool { return h.object.Outdated || h.isMarked() }))
+	return slices.ContainsFunc(d.domains, func(there string) bool {
+		return there != here && (!slices.Contains(d.domains, here) || settled[there] < used[here])
+	})
 }
