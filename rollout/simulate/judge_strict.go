@@ -15,7 +15,7 @@ func (d disruption) judgeStrictly() error {
 	if i := slices.IndexFunc(d.victims, d.isProtected); i >= 0 {
 		return d.broke(LawValid, "%s is protected", d.victims[i])
 	}
-	if i := slices.IndexFunc(d.victims, d.isOnlyDueForItsUpdate); i >= 0 {
+	if i := slices.IndexFunc(d.victims, d.mustFinishItsUpdate); i >= 0 {
 		return d.broke(LawChurn, "%s is deleted in the middle of its update", d.victims[i])
 	}
 	if d.isConsentedOutage() {
@@ -24,7 +24,7 @@ func (d disruption) judgeStrictly() error {
 	return cmp.Or(d.judgeWarmUp(), d.judgeWave(), d.judgeSurge(), d.judgeSurplus(), d.judgeBudgets())
 }
 
-func (d disruption) isOnlyDueForItsUpdate(v *host) bool {
+func (d disruption) mustFinishItsUpdate(v *host) bool {
 	return v.object.Updating && !v.isMarked() && d.surplus() <= 0
 }
 

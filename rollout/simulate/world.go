@@ -128,11 +128,12 @@ type terms struct {
 // limits returns the most machines that a pool may have above its replicas, and the most
 // working ones that it may lack.
 func (t terms) limits(replicas int) (surge, unavailable int) {
-	if t.stacked && t.deleteFirst && replicas == 2 && t.inPlace != nil {
+	switch {
+	case t.stacked && t.deleteFirst && replicas == 2 && t.inPlace != nil:
 		return 1, 1 // neither of two voters may restart without a third
-	} else if t.controlPlane && t.deleteFirst && replicas > 1 {
+	case t.controlPlane && t.deleteFirst && replicas > 1:
 		return 0, 1
-	} else if t.controlPlane {
+	case t.controlPlane:
 		return 1, 0
 	}
 	// The plan has checked both.
