@@ -41,7 +41,8 @@ type Member struct {
 
 	Learner bool
 
-	// LiveWithoutMachine is read only for a member that has no machine. Any other is
+	// LiveWithoutMachine says that the member answers. Set it for every such member. It is read only
+	// if NodeName matches no machine, as when the node has not appeared yet. Any other member is
 	// live if its machine's etcd status is healthy and the machine is not deleting.
 	LiveWithoutMachine bool
 

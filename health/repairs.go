@@ -53,7 +53,7 @@ type Repairs struct {
 // it is full. Slots go to these groups in turn, each in policy order:
 //
 //  1. broken machines that await repair;
-//  2. other machines that are not available;
+//  2. other machines that are not available, or whose control-plane components fail;
 //  3. working machines that await repair, because someone asked for it;
 //  4. the rest.
 //
@@ -119,7 +119,9 @@ func (r Repairs) inOrder(all, claimants []*machine.Snapshot, failing map[*machin
 	hasFault := func(m *machine.Snapshot) bool {
 		return failing[m] != nil && slices.ContainsFunc(failing[m].Causes, func(c Cause) bool { return c.Reason != ReasonRepairRequested })
 	}
-	outOfService := filters.Not(state.InService)
+	outOfService := func(m *machine.Snapshot) bool {
+		return !state.InService(m) || m.APIServer.Failing() || m.Etcd.Failing() || m.Components.Failing()
+	}
 	ranked := r.Policy.ForRepair().Victims(selection.Pool{Owned: all, Candidates: claimants, Domains: r.Domains}, len(claimants))
 
 	ranked = roster.Grouped(ranked, filters.And(filters.AwaitingRepair, filters.Or(outOfService, hasFault)), outOfService, filters.AwaitingRepair)

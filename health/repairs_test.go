@@ -126,6 +126,7 @@ func TestRepairRules(t *testing.T) {
 		{"a live voter gives way to a dead one", usual, budget(one), "m1 api-down awaiting" + down + "; m2 dead" + down, "m1 m2", "m2", "m1:budget"},
 		{"and to one that may be dead", usual, budget(one), "m1 api-down awaiting" + down + "; m2 nodeless", "m1 m2", "m2", "m1:budget"},
 		{"as does a dead one", usual, budget(one), "m1 dead awaiting" + down + "; m2 nodeless", "m1 m2", "m2", "m1:budget"},
+		{"a requested repair gives way to a broken server", usual, budget(one), "m1 repair-requested awaiting; m2 api-down" + down, "m1 m2", "m2", "m1:budget"},
 		{"an update uses a slot", usual, budget(one), "m1 updating; m2" + down, "m2", "", "m2:budget"},
 		{"nor when a breaker is over it", usual,
 			with(budget(one), func(r *health.Repairs) { r.Breakers = []health.Breaker{{Name: "a", Scope: filters.InDomain("a")}} }),

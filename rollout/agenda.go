@@ -22,15 +22,21 @@ type due struct {
 type agenda []*due
 
 func agendaOf(kind health.Kind, machines []*machine.Snapshot) agenda {
-	a := make(agenda, len(machines))
+	a, entries := make(agenda, len(machines)), make([]due, len(machines))
 	for i, m := range machines {
-		a[i] = &due{machine: m, kind: kind}
+		entries[i].machine, entries[i].kind, a[i] = m, kind, &entries[i]
 	}
 	return a
 }
 
 func (a agenda) where(match func(*due) bool) agenda {
-	return slices.DeleteFunc(slices.Clone(a), func(d *due) bool { return !match(d) })
+	var matching agenda
+	for _, d := range a {
+		if match(d) {
+			matching = append(matching, d)
+		}
+	}
+	return matching
 }
 
 func (a agenda) split(match func(*due) bool) (matching, others agenda) {
@@ -57,18 +63,30 @@ func (a agenda) heldBy(reasons ...Reason) agenda {
 	return a.where(func(d *due) bool { return slices.Contains(reasons, d.reason) })
 }
 
+// A gate returns the hold for an entry, or the zero hold. A nil gate is open.
+type gate func(*due) hold
+
 // pass shows a gate each entry that nothing holds yet.
-func (a agenda) pass(gate func(*due) hold) {
+func (a agenda) pass(g gate) {
 	for _, d := range a {
-		if d.reason == "" {
-			d.hold = gate(d)
+		if g != nil && d.reason == "" {
+			d.hold = g(d)
 		}
 	}
 }
 
-func (a agenda) machines() (machines []*machine.Snapshot) {
-	for _, d := range a {
-		machines = append(machines, d.machine)
+// onAll returns the gate that puts h on every entry.
+func (h hold) onAll() gate {
+	if h.reason == "" {
+		return nil
+	}
+	return func(*due) hold { return h }
+}
+
+func (a agenda) machines() []*machine.Snapshot {
+	machines := make([]*machine.Snapshot, len(a))
+	for i, d := range a {
+		machines[i] = d.machine
 	}
 	return machines
 }

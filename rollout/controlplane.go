@@ -22,9 +22,8 @@ type ControlPlane struct {
 
 	// Etcd
 
-	// MinReady is how long a new or updated machine must have worked before it counts, even if it is
-	// outdated by then. That starts at the latest of its Since, its UpdatedAt and its creation.
-	// Always set it. Otherwise a spec that crashes after a while can replace every voter.
+	// MinReady is as in [Workers]. Always set it.
+	// Otherwise a spec that crashes after a while can replace every voter.
 	MinReady time.Duration
 
 	// These two are as in [health.ControlPlane].
@@ -150,8 +149,8 @@ type ControlPlane struct {
 //     broken here, unless that machine is exempt.
 //
 // The last machine is never deleted, with one exception. Under NeverInitialized, with no
-// member list and no joined machine, a machine may go if it awaits repair. So may the
-// only machine, if it is outdated and past the join timeout.
+// member list and no joined machine, a machine may go if you have marked it for repair. So may
+// the only machine once its time to join is up, if it is outdated or the plan has a Check.
 //
 // # Updates in place
 //

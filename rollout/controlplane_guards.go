@@ -11,29 +11,37 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// passGates puts the agenda through the gates. One machine goes at a time, so each is judged alone.
+// passGates puts the agenda through the gates, in order. One machine goes at a time, so each is judged alone.
 func (s *survey) passGates() {
-	s.due.pass(s.ration)
-	rationed := among(without(s.due.machines(), s.due.free().machines()))
-	s.broken = s.where(func(m *machine.Snapshot) bool {
-		failing := s.isUnsound(m) || m.HealthCheck == machine.Unhealthy && !m.RepairExempt
-		return failing && !s.needsReplacementFirst(m) && (!state.AwaitsRepair(m) || rationed(m))
-	})
-	s.mayBeReplaced = slices.ContainsFunc(s.outdated, filters.Not(rationed))
+	s.due.pass(s.retryLimits)
+	s.due.pass(s.breakers)
+	s.due.pass(s.budgets)
+	s.noteRationed()
 	s.due.pass(func(d *due) hold { return s.restarts().onlyIf(!isRepair(d)) })
 	s.due.pass(s.guard)
 	s.due.pass(s.keepStandby(s.next, s.isSound))
 }
 
-// ration holds what the retry limits or the budgets refuse.
-func (s *survey) ration(d *due) hold {
-	switch retry := s.retries[d.machine]; retry.Reason {
-	case health.ReasonRetryLimit:
-		return hold{reason: ReasonRetryLimit, until: retry.RecheckAt}
-	case health.ReasonRetryPeriod:
-		return hold{reason: ReasonRetryPeriod, until: retry.RecheckAt}
-	}
-	return gravest(s.breakers(d), s.refusedBy(s.books.Refusal(books.Claim{Machine: d.machine, Kind: d.kind})))
+func (s *survey) retryLimits(d *due) hold {
+	retry := s.retries[d.machine]
+	return gravest(
+		hold{reason: ReasonRetryLimit, until: retry.RecheckAt}.onlyIf(retry.Reason == health.ReasonRetryLimit),
+		hold{reason: ReasonRetryPeriod, until: retry.RecheckAt}.onlyIf(retry.Reason == health.ReasonRetryPeriod),
+	)
+}
+
+func (s *survey) budgets(d *due) hold {
+	return s.refusedBy(s.books.Refusal(books.Claim{Machine: d.machine, Kind: d.kind}))
+}
+
+// noteRationed draws the conclusions of the gates so far. What they hold has no repair or replacement coming.
+func (s *survey) noteRationed() {
+	isComing := among(s.due.free().machines())
+	s.broken = s.where(func(m *machine.Snapshot) bool {
+		failing := s.isUnsound(m) || m.HealthCheck == machine.Unhealthy && !m.RepairExempt
+		return failing && !s.needsReplacementFirst(m) && (!state.AwaitsRepair(m) || !isComing(m))
+	})
+	s.mayBeReplaced = slices.ContainsFunc(s.outdated, isComing)
 }
 
 // guard is the table of guards of [ControlPlane.Next].
@@ -43,7 +51,7 @@ func (s *survey) guard(d *due) hold {
 	isWorse := func(o *machine.Snapshot) bool { return s.grade(o) < s.grade(m) }
 	isOnlyUpdate := s.isUpdate(m) && len(s.owned) == 1 && s.replicas == 1 && s.plan.DeleteFirst // the caller consents to the outage
 	switch ruling, need := s.ruling(m), s.need(m); {
-	case s.neverServed && (d.kind == health.KindRepair || m.Outdated && len(s.owned) == 1 && len(s.young) == 0):
+	case s.isFailedFirstMachine(d):
 		return hold{}
 	case slices.ContainsFunc(s.joining, isOther):
 		return s.joins(filters.Select(s.joining, isOther))
@@ -69,6 +77,14 @@ func (s *survey) guard(d *due) hold {
 		return hold{reason: ReasonUnobservable, cause: "the etcd member of "}
 	}
 	return hold{}
+}
+
+// isFailedFirstMachine reports whether d has nothing to lose. A wiped control plane looks much the same,
+// so without a caller's mark it must be the only machine, and out of time.
+func (s *survey) isFailedFirstMachine(d *due) bool {
+	m := d.machine
+	outOfTime := !s.isYoung(m) && (m.Outdated || isRepair(d)) || isRepair(d) && m.HealthCheck == machine.Unhealthy
+	return s.neverServed && (isRepair(d) && !s.isOwnRepair(m) || len(s.owned) == 1 && outOfTime)
 }
 
 func (s *survey) ruling(m *machine.Snapshot) health.Ruling {

@@ -25,12 +25,12 @@ func (s *survey) decide(bool) (decision, error) {
 	step.detail.controlPlane, step.detail.topology = true, s.plan.Topology
 	// A restore destroys data, so it is advised only if members are known to have failed.
 	step.detail.majorityFailed = s.areHalfOfEtcd(s.where(filters.Etcd(machine.Unhealthy)))
-	return decision{&s.pool, step, s.due, s.etcdRefusedItsMember}, nil
+	return decision{&s.pool, step, func() agenda { return s.due }, s.etcdRefusedItsMember}, nil
 }
 
 func (s *survey) move() Step {
 	if halt := s.halt(); halt.reason != "" { // rule 1
-		s.due.pass(func(*due) hold { return halt })
+		s.due.pass(halt.onAll())
 		return halt.step(halt.until)
 	}
 	if len(s.owned) == 0 && s.replicas > 0 && !s.hasMemberList { // rule 2

@@ -105,10 +105,10 @@ func (s *survey) candidates() filters.Func {
 	case len(s.owned) <= s.replicas:
 		return nil
 	}
-	// A sound machine does not go in the place of one that awaits repair.
+	// A machine that is sound, or on its way there, does not go in the place of one that awaits repair.
 	isSurplus := len(s.owned)-len(s.where(state.AwaitsRepair)) > s.replicas
 	return func(m *machine.Snapshot) bool {
-		return isSurplus || m.DeleteRequested || s.isUnsound(m) || s.isVoteless(m)
+		return isSurplus || m.DeleteRequested || s.isUnfinished(m) && !s.isJoining(m)
 	}
 }
 

@@ -54,11 +54,11 @@ func explain(p Plan, now time.Time) (Explanation, error) {
 		return Explanation{}, err
 	}
 	goes := among(d.step.disrupted())
-	holds := map[*machine.Snapshot]hold{}
-	for _, entry := range slices.Backward(d.due) {
+	due, holds := d.due(), map[*machine.Snapshot]hold{}
+	for _, entry := range slices.Backward(due) {
 		holds[entry.machine] = entry.hold
 	}
-	for _, entry := range d.due {
+	for _, entry := range due {
 		if entry.reason == "" || slices.ContainsFunc(entry.about, goes) { // what is in its way goes now
 			holds[entry.machine] = hold{reason: ReasonNotFirst}
 		}

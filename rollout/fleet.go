@@ -81,7 +81,7 @@ func reserveRepairs(p planner, shared books.Books) {
 		shared.Start(d.step.Machines)
 		shared.Grant(d.step.Machines)
 	case d.step.Reason == ReasonReplacement:
-		shared.Grant(d.due.heldBy(ReasonNeeded, ReasonQuorum).machines())
+		shared.Grant(d.due().heldBy(ReasonNeeded, ReasonQuorum).machines())
 	}
 }
 

@@ -30,7 +30,9 @@ func (p *pool) outlastsRollout(m *machine.Snapshot) bool {
 // chooseExtra picks, of the candidates, the updatable machines that are deleted all the same.
 // Say Replicas is 3, one machine is up to date, and three are updatable. One of those three is extra.
 func (p *pool) chooseExtra(candidates []*machine.Snapshot) {
-	p.extra, p.standby = map[*machine.Snapshot]bool{}, nil
+	if p.extra, p.standby = map[*machine.Snapshot]bool{}, nil; p.inPlace == nil {
+		return
+	}
 	for _, m := range p.lastInLine(filters.Select(candidates, p.isUpdatable), filters.Count(p.owned, p.outlastsRollout)-p.replicas) {
 		p.extra[m], p.standby = true, cmp.Or(p.standby, m)
 	}
@@ -53,10 +55,12 @@ func (p *pool) lastInLine(candidates []*machine.Snapshot, n int) []*machine.Snap
 }
 
 // keepStandby holds one extra machine that works, while updates can use it. Otherwise each would need a new one.
-func (p *pool) keepStandby(entries agenda, works filters.Func) func(*due) hold {
-	isUseful := p.standby != nil && works(p.standby) && slices.ContainsFunc(entries.free().machines(), p.isUpdate)
+func (p *pool) keepStandby(entries agenda, works filters.Func) gate {
+	if p.standby == nil || !works(p.standby) || !slices.ContainsFunc(entries.free().machines(), p.isUpdate) {
+		return nil
+	}
 	return func(d *due) hold {
-		return hold{reason: ReasonNeeded, cause: "it stands by while the others are updated"}.onlyIf(isUseful && d.machine == p.standby)
+		return hold{reason: ReasonNeeded, cause: "it stands by while the others are updated"}.onlyIf(d.machine == p.standby)
 	}
 }
 

@@ -41,6 +41,7 @@ func TestAReplacementIsNeverSurplus(t *testing.T) {
 	frozen := controlPlane{Replicas: 3, Budgets: freeze()}
 	runControlPlane(t, []controlPlaneCase{
 		{"no sound server goes in a marked one's place", frozen, "m1; m2; sick awaiting; new", "wait Window sick +6h0m0s"},
+		{"nor does its booting replacement", three, "m1; m2; sick awaiting; new nodeless age=1m", "wait Joining new +19m0s"},
 		{"but a dead one does", frozen, "m1; m2; sick awaiting; m4 dead", "delete ScaleDown m4"},
 		{"and so does a true surplus", frozen, "m1; m2; m3; m4; sick awaiting", "delete ScaleDown m1"},
 	})

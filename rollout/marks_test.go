@@ -74,11 +74,15 @@ func TestWorkersCheckThemselves(t *testing.T) {
 
 func TestControlPlanesCheckThemselves(t *testing.T) {
 	plan := controlPlane{Replicas: 3, Check: fiveMinutes, Budgets: []health.Budget{{Name: "one", Max: health.Count(1)}}}
+	first := with(neverServed, func(c *controlPlane) { c.Check = &health.Check{StartupTimeout: 10 * time.Minute} })
 	runControlPlane(t, []controlPlaneCase{
 		{"a dead voter goes before a live one", plan, "m1; api api-down since=2h; dead dead since=1h", "delete Repair dead"},
 		{"and a failed launch before both", plan, "m1; m2; dead dead since=1h; new nodeless", "delete Repair new"},
 		{"two dead of five both go", controlPlane{Replicas: 5, Check: fiveMinutes}, "m1; m2; m3; m4 dead since=1h", "delete Repair m4"},
 		{"a member that is only unknown stays", plan, "m1; m2; m3 etcd-unknown since=1h", "none Degraded m3"},
+		{"a first machine that failed goes", first, "m1 nodeless age=10m", "delete Repair m1"},
+		{"but not a moved one, whose repair was asked for", first, "m1 nodeless repair-requested age=1m", "wait Joining m1 +9m0s"},
+		{"nor several that were wiped", first, "m1 nodeless; m2 nodeless; m3 nodeless", "blocked NothingServing m1 m2 m3"},
 		{"a verdict is due during a deletion too", plan, "m1 deleting; m2; m3 dead since=1m", "wait Deleting m1 +4m0s"},
 	})
 }

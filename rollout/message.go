@@ -32,6 +32,9 @@ func (s Step) String() string {
 // that may never end. It is empty for any other step. The wording may change.
 func (s Step) Remedy() string {
 	remedy := s.fill(wordings[s.Reason].remedy)
+	if s.Reason == ReasonDeletionStuck && s.detail.controlPlane && s.detail.topology == machine.StackedEtcd {
+		remedy += " If its etcd member may not leave, bring the failed voter back, or remove that one's member by hand."
+	}
 	if s.detail.majorityFailed && (s.Reason == ReasonNothingServing || s.Reason == ReasonQuorumLost) {
 		remedy += " If most etcd members are lost for good, restore from a backup."
 	}

@@ -62,7 +62,7 @@ func TestSentences(t *testing.T) {
 		{cp(controlPlane{Unowned: sketch.Machines("x")}, ""), "Blocked by x, which the control plane does not own. Adopt or delete x."},
 		{w(rolling(0, 0, 0), "m1 protected"), "Blocked by the protection on m1. Lift the protection from m1, or delete by hand."},
 		{w(budgeted(rolling(1, 1, 0), 1, "p1 deleting"), "m1 outdated; m2 node-down awaiting"), "The repair of m2 is deferred: budget shared allows 1 at once, and has 1 under way. Raise the budget, let the other disruptions under it finish, or fix m2."},
-		{cp(one, "m1 deleting=2h"), "Blocked because the deletion of m1 is taking too long. Find what delays the deletion of m1, such as a pod disruption budget, a hook or a finalizer."},
+		{cp(one, "m1 deleting=2h"), "Blocked because the deletion of m1 is taking too long. Find what delays the deletion of m1, such as a pod disruption budget, a hook or a finalizer. If its etcd member may not leave, bring the failed voter back, or remove that one's member by hand."},
 		{w(workers{Replicas: 1, Capacity: room{"": 0}}, ""), "Blocked because no failure domain has room for another machine. Add capacity to a failure domain, or let the plan delete a machine before it creates one."},
 		{w(workers{Replicas: 1, CannotCreate: "the quota\nis used up."}, ""), `Blocked because no machine can be created: the quota\nis used up. Remove that cause, or wait until it passes.`},
 		{cp(controlPlane{Replicas: 1, MinReady: time.Hour}, "m1 outdated; m2 since=1m"), "Waiting for m2 to have worked for long enough, until 2026-06-01T00:59:00Z."},

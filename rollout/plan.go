@@ -31,8 +31,8 @@ type planner interface {
 // A decision is a step, and the holds behind it.
 type decision struct {
 	*pool
-	step Step   // points to marked machines
-	due  agenda // of two entries for one machine, the first speaks for it
+	step Step          // points to marked machines
+	due  func() agenda // of two entries for one machine, the first speaks for it
 
 	domainIsInnocent filters.Func // of a machine that failed to join
 }

@@ -124,7 +124,7 @@ func TestTheStepDoesNotChangeBeforeRecheckAt(t *testing.T) {
 var timeInWords = regexp.MustCompile(`\d{4}-\S+Z`)
 
 func TestATimeInASentenceIsItsHoldsOwn(t *testing.T) {
-	forPlans(t, func(t *rapid.T, plan planner, _ []*machine.Snapshot, step rollout.Step) {
+	forPlans(t, func(t *rapid.T, _ planner, _ []*machine.Snapshot, step rollout.Step) {
 		text := timeInWords.FindString(step.String())
 		if text == "" {
 			return

@@ -36,8 +36,9 @@ type Workers struct {
 	// and is one if both come to zero.
 	MaxSurge, MaxUnavailable health.Limit
 
-	// MinReady is how long a new or updated machine must have worked before it counts, even if it is
-	// outdated by then. That starts at the latest of its Since, its UpdatedAt and its creation.
+	// MinReady is how long a new or updated machine must have worked before it counts. That starts at
+	// the latest of its Since, its UpdatedAt and its creation. It applies even if the machine is outdated
+	// by then, unless it only began to work after both MinReady and JoinTimeout. That looks like a blip.
 	MinReady time.Duration
 
 	// InPlace matches the outdated machines that can be updated. The plan then returns [Update] where

@@ -10,10 +10,10 @@ import (
 	"github.com/machinepolicy/machinepolicy/selection"
 )
 
-// rivals returns the peers' repairs and rollouts that compete for this pool's slots.
-func (c *crew) rivals() agenda {
+// shareSlotsWithPeers hands out the slots early, if peers compete for them. They cannot see what the later gates hold.
+func (c *crew) shareSlotsWithPeers() {
 	if len(c.plan.Budgets)+len(c.plan.Breakers) == 0 {
-		return nil
+		return
 	}
 	staying := filters.Select(c.peers, filters.Not(filters.Deleting))
 	rivals := agendaOf(health.KindRepair, filters.Select(staying, state.AwaitsRepair))
@@ -22,12 +22,14 @@ func (c *crew) rivals() agenda {
 	}
 	rivals.pass(c.protection)
 	rivals.pass(sight)
-	return rivals.free()
+	if rivals = rivals.free(); len(rivals) > 0 {
+		c.handOutSlots(rivals)
+	}
 }
 
-// passBudgets hands out the slots. First comes what can be done at once. A working machine may have
+// handOutSlots holds what gets no slot. First comes what can be done at once. A working machine may have
 // to wait for the floor, and must not keep a slot from one that need not.
-func (c *crew) passBudgets(rivals agenda) {
+func (c *crew) handOutSlots(rivals agenda) {
 	if len(c.books) == 0 {
 		return
 	}
@@ -63,26 +65,6 @@ func (c *crew) claim(d *due) books.Claim {
 		missing = 0
 	}
 	return books.Claim{Machine: d.machine, Kind: d.kind, Missing: missing}
-}
-
-// limitOwnRepairs keeps an outage from costing the whole pool, where no budget does.
-func (c *crew) limitOwnRepairs() {
-	if c.plan.Check == nil {
-		return
-	}
-	c.repairs.pass(c.breakers)
-	limit := books.RepairLimit("MaxUnavailable", max(1, c.unavailable), c.where(filters.Or(filters.Not(filters.Updating), filters.Deleting)))
-	isUnlimited := func(d *due) bool { return !c.isOwnRepair(d.machine) || c.books.Limits(c.claim(d)) }
-	// The newest launch that failed is the repair under way, so it keeps its slot. Working machines come last.
-	line := c.repairs.free().ranked(c.policy.ForRepair(), c.choosing(nil))
-	failed, joined := line.split(func(d *due) bool { return !d.machine.Joined })
-	slices.SortStableFunc(failed, func(a, b *due) int { return b.machine.Created.Compare(a.machine.Created) })
-	working, down := slices.Concat(failed, joined).split(works)
-	unlimited, limited := down.split(isUnlimited)
-	slices.Concat(unlimited, limited, working).pass(func(d *due) hold {
-		refusal := limit.Admit(books.Claim{Machine: d.machine, Kind: d.kind, Missing: max(0, c.replicas-len(c.owned))})
-		return c.refusedBy(refusal).onlyIf(!isUnlimited(d))
-	})
 }
 
 func works(d *due) bool { return state.InService(d.machine) }

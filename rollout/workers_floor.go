@@ -34,11 +34,6 @@ func (c *crew) allowance(unavailable int) allowance {
 	}
 	a.inService, a.counting, a.outdated, a.proven = a.inService-floor, a.counting-floor, a.outdated-floor, a.proven-floor
 	a.isBlind = c.replicas > 0 && !slices.ContainsFunc(c.staying, filters.Joined)
-	if unavailable < c.unavailable {
-		a.cause = "the rollout starts slowly, and waits for the machines ahead of it to work"
-	} else if c.inPlace != nil {
-		a.cause = "too few other machines are available"
-	}
 	return a
 }
 
@@ -61,6 +56,18 @@ func (a *allowance) add(m *machine.Snapshot, n int) {
 // forRepairs lifts the limits on machines that look dead, since a health check has judged these.
 func (a allowance) forRepairs() *allowance {
 	a.outdated, a.proven, a.isBlind = plenty, plenty, false
+	return &a
+}
+
+// forRollouts returns the allowance under the slow start, if there is one.
+func (c *crew) forRollouts() *allowance {
+	a := c.spare
+	if _, unavailable := c.slowStart(); unavailable < c.unavailable {
+		a = c.allowance(unavailable)
+		a.cause = "the rollout starts slowly, and waits for the machines ahead of it to work"
+	} else if c.inPlace != nil {
+		a.cause = "too few other machines are available"
+	}
 	return &a
 }
 
@@ -128,14 +135,14 @@ func (a *allowance) take(policy selection.Policy, pool selection.Pool, n int) (v
 	return victims
 }
 
-// gate returns the free machines of the agenda that the allowance lets go, in order. It holds the others.
-func (a *allowance) gate(policy selection.Policy, entries agenda) []*machine.Snapshot {
+// letGo is the floor's gate. It returns the free machines that may go, in order, and holds the others.
+func (a *allowance) letGo(policy selection.Policy, entries agenda) []*machine.Snapshot {
 	c := a.crew
 	free := filters.Select(entries.free().machines(), a.mayGo)
 	if first := policy.Victim(c.choosing(free)); first != nil { // a step has one verb
 		free = filters.Select(free, func(m *machine.Snapshot) bool { return c.isUpdate(m) == c.isUpdate(first) })
 	}
-	victims := a.take(policy, c.choosing(free), len(free))
+	victims := a.take(policy, c.choosing(free), min(len(free), a.outdated)) // so that only those who go are sorted
 	goes := among(victims)
 	entries.pass(func(d *due) hold { return a.guard(d.machine).onlyIf(!goes(d.machine)) })
 	return victims

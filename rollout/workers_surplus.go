@@ -21,6 +21,9 @@ func (c *crew) chooseSurplus() {
 	// choose adds n of the candidates. If there are not enough that may go, the others are due too, and held.
 	choose := func(n int, groups ...[]*machine.Snapshot) (picked, held agenda) {
 		for _, candidates := range groups {
+			if len(picked) >= n || len(candidates) == 0 {
+				continue
+			}
 			victims := spare.take(c.policy, c.choosing(filters.Select(candidates, filters.Not(c.plan.Protected)), chosen...), n-len(picked))
 			picked, chosen = append(picked, agendaOf(health.KindScaleDown, victims)...), append(chosen, victims...)
 		}
@@ -64,6 +67,9 @@ func (c *crew) chooseSurplus() {
 // frozenLast puts last the working machines that a budget lets none of go. A budget that is merely full
 // is waited for, or the spread would end uneven.
 func (c *crew) frozenLast(machines []*machine.Snapshot) [][]*machine.Snapshot {
+	if len(c.books) == 0 {
+		return [][]*machine.Snapshot{machines}
+	}
 	frozen, others := split(machines, func(m *machine.Snapshot) bool {
 		r := c.books.Refusal(books.Claim{Machine: m, Kind: health.KindScaleDown})
 		return r != nil && r.Most == 0 && state.InService(m)

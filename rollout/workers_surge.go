@@ -1,0 +1,75 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/machine"
+)
+
+// earnSurge notes the machines that have come as far as the floor, and get a replacement before they go.
+func (c *crew) earnSurge() {
+	c.isSlowed = c.plan.OneDomainAtATime || c.plan.SlowStart || slices.ContainsFunc(c.outdated, c.isUpdatable) ||
+		len(c.rollouts.heldBy(ReasonUpdating, ReasonJoining)) > 0 ||
+		len(slices.Concat(c.surplus, c.outdatedSurplus, c.rollouts).refused()) > 0
+
+	updates, rollouts := split(c.rollouts.free().machines(), c.isUpdate)
+	if c.unavailable == 0 {
+		rollouts = append(rollouts, c.lastInLine(updates, 1)...) // one machine is enough for all updates
+	}
+	// A protected machine gets a replacement too, so that someone can delete it by hand.
+	for _, d := range slices.SortedFunc(slices.Values(c.rollouts.heldBy(ReasonProtected)), byMachine) {
+		if !c.isSlowed && !d.machine.Unobservable && !d.machine.Updating && c.books.Admit(c.claim(d)) == nil {
+			rollouts = append(rollouts, d.machine)
+		}
+	}
+	c.repaired = c.repairs.free().machines()
+	c.replaced = slices.Concat(c.repaired, without(rollouts, c.repaired))
+}
+
+// slowStart returns the rollout's own limits. Together they are at most the number of
+// up-to-date machines that count, and at least one. The surge comes first, if it can be used.
+func (c *crew) slowStart() (surge, unavailable int) {
+	if !c.plan.SlowStart {
+		return c.surge, c.unavailable
+	}
+	wave := max(1, filters.Count(c.upToDate, c.countsTowardFloor))
+	if len(c.replaced) > len(c.repaired) {
+		surge = min(c.surge, wave)
+	}
+	return surge, min(c.unavailable, wave-min(surge, max(0, c.spare.hosts)))
+}
+
+// missing returns how many machines to create, were there room.
+func (c *crew) missing() int {
+	surge, draining := 0, len(c.owned)-len(c.staying)
+	if len(c.replaced) > 0 {
+		forRollouts, _ := c.slowStart()
+		surge = min(c.surge, forRollouts+len(c.repaired))
+	}
+	if c.plan.CreateWhileDeleting {
+		draining = 0
+	}
+	return c.replicas - len(c.staying) + min(len(c.replaced), surge-draining)
+}
+
+func (c *crew) create() (Step, error) {
+	n := c.missing()
+	if n <= 0 {
+		return Step{}, nil
+	}
+	isReplaced := func(m *machine.Snapshot) bool { return awaitsRollout(m) && !c.isUpdate(m) }
+	leaving := filters.Or(isReplaced, among(filters.Select(c.replaced, filters.Not(isReplaced))))
+	// One domain at a time, the holes are filled first. The surge then goes to the domain in turn.
+	if short := c.replicas - len(c.staying); c.plan.OneDomainAtATime && short > 0 {
+		n, leaving = min(n, short), among(c.repaired)
+	} else if c.plan.OneDomainAtATime {
+		leaving = among(c.replaced)
+	}
+	domains, err := c.room.place(c.owned, leaving, n)
+	if err != nil {
+		return Step{}, fmt.Errorf("Replicas %d: %w", c.replicas, err)
+	}
+	return creation(domains, c.replaced), nil
+}
