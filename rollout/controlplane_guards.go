@@ -13,7 +13,7 @@ import (
 
 // passGates puts the agenda through the gates, in order. One machine goes at a time, so each is judged alone.
 func (s *survey) passGates() {
-	s.due.pass(s.retryLimits)
+	s.due.where(isRepair).pass(s.retryLimits)
 	s.due.pass(s.breakers)
 	s.due.pass(s.budgets)
 	s.noteRationed()
@@ -49,8 +49,8 @@ func (s *survey) guard(d *due) hold {
 	m := d.machine
 	isOther := func(o *machine.Snapshot) bool { return o != m }
 	isWorse := func(o *machine.Snapshot) bool { return s.grade(o) < s.grade(m) }
-	isOnlyUpdate := s.isUpdate(m) && len(s.owned) == 1 && s.replicas == 1 && s.plan.DeleteFirst // the caller consents to the outage
-	switch ruling, need := s.ruling(m), s.need(m); {
+	isOnlyUpdate := s.updates(d) && len(s.owned) == 1 && s.replicas == 1 && s.plan.DeleteFirst // the caller consents to the outage
+	switch ruling, need := s.ruling(d), s.need(d); {
 	case s.isFailedFirstMachine(d):
 		return hold{}
 	case slices.ContainsFunc(s.joining, isOther):
@@ -87,11 +87,13 @@ func (s *survey) isFailedFirstMachine(d *due) bool {
 	return s.neverServed && (isRepair(d) && !s.isOwnRepair(m) || len(s.owned) == 1 && outOfTime)
 }
 
-func (s *survey) ruling(m *machine.Snapshot) health.Ruling {
-	if s.isUpdate(m) {
-		return s.quorum.MayRestart(m.Name)
+func (s *survey) updates(d *due) bool { return isRollout(d) && s.isUpdate(d.machine) }
+
+func (s *survey) ruling(d *due) health.Ruling {
+	if s.updates(d) {
+		return s.quorum.MayRestart(d.machine.Name)
 	}
-	return s.quorum.MayRemove(m.Name)
+	return s.quorum.MayRemove(d.machine.Name)
 }
 
 // isSpare reports whether the control plane is whole without m. Were none of the others
@@ -101,7 +103,8 @@ func (s *survey) isSpare(m *machine.Snapshot) bool {
 }
 
 // need holds a machine that the control plane cannot do without.
-func (s *survey) need(m *machine.Snapshot) hold {
+func (s *survey) need(d *due) hold {
+	m := d.machine
 	warming := filters.Select(s.warming, func(o *machine.Snapshot) bool { return o != m })
 	switch others := s.besides(m, s.carriesWeight); {
 	case !s.carriesWeight(m), others >= s.replicas:
@@ -110,7 +113,7 @@ func (s *survey) need(m *machine.Snapshot) hold {
 		return s.warmUps(warming)
 	case others < s.replicas-1, len(s.owned) > s.replicas: // the step after this one would not bring it back
 		return hold{reason: ReasonNeeded}
-	case s.isUpdate(m):
+	case s.updates(d):
 		return hold{}
 	case !s.quorum.MayAdd().Allowed:
 		return hold{reason: ReasonNeeded}

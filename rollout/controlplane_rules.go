@@ -112,8 +112,10 @@ func (s *survey) disrupt(policy selection.Policy, free agenda) Step {
 	case kind == health.KindRepair:
 		step = deletion(ReasonRepair, m)
 		step.Attempt = s.attemptOn(m)
-	case kind == health.KindRollout, m.Outdated && s.books.Refusal(books.Claim{Machine: m, Kind: health.KindRollout}) == nil:
-		step = s.rolloutOf(m) // a scale-down advances the rollout too, if that may go on
+	case kind == health.KindRollout:
+		step = s.rolloutOf(m)
+	case m.Outdated && s.books.Refusal(books.Claim{Machine: m, Kind: health.KindRollout}) == nil:
+		step.Reason = ReasonOutdated // a scale-down advances the rollout too, if that may go on
 	}
 	step.Successor = s.quorum.Successor(m.Name)
 	return step

@@ -88,8 +88,8 @@ func (s *survey) obstacle() hold {
 		return lack
 	}
 	ruling := add
-	for _, m := range slices.Concat(s.unsound, s.due.machines()) {
-		if r := s.ruling(m); r.Reason == health.ReasonQuorumUnprovable {
+	for _, d := range slices.Concat(agendaOf(health.KindRepair, s.unsound), s.due) {
+		if r := s.ruling(d); r.Reason == health.ReasonQuorumUnprovable {
 			return hold{reason: ReasonQuorumUnprovable, about: s.unsound, words: r}
 		} else if r.Reason == health.ReasonQuorumAtRisk && !s.isBelowTarget() {
 			ruling = r // no new machine is wanted

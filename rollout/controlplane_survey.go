@@ -47,8 +47,11 @@ func (c ControlPlane) survey(now time.Time) (planner, error) {
 		minReady: c.MinReady, joinTimeout: c.JoinTimeout, deletionTimeout: c.DeletionTimeout, updateTimeout: c.UpdateTimeout, inPlace: c.InPlace,
 		room: room{failuredomain.Layout{Domains: c.Domains, Seed: c.Seed, Capacity: c.Capacity, Avoid: c.Avoid}, c.Setbacks, c.CannotCreate},
 	}}
-	if err := cmp.Or(s.prepare(selection.ControlPlane(), c.Check, c.Rebalance, nil), clock.NotNegative("Grace", c.Grace)); err != nil {
+	if err := cmp.Or(s.prepare(selection.ControlPlane(), c.Check), clock.NotNegative("Grace", c.Grace)); err != nil {
 		return nil, err
+	}
+	if c.Rebalance {
+		s.rebalance(s.surgeFor(nil), nil)
 	}
 	var err error
 	if s.quorum, err = (health.ControlPlane{Owned: s.owned, Topology: c.Topology, Members: c.Members, JoinTimeout: c.JoinTimeout}).Quorum(now); err != nil {
@@ -60,37 +63,45 @@ func (c ControlPlane) survey(now time.Time) (planner, error) {
 	s.voteless = s.where(filters.And(s.serves, s.isVoteless))
 	s.young = s.where(filters.And(s.isYoung, s.isUnfinished))
 	s.joining = filters.Select(s.young, s.isJoining)
-	if len(s.outdated) > 0 && s.createsFirst() {
-		s.surge = 1
+	if len(s.outdated) > 0 {
+		s.surge = s.surgeFor(s.outdated)
 	}
 	s.books, err = books.Open(health.Ledger{Machines: s.owned, Budgets: c.Budgets, JoinTimeout: s.joinTimeout}, s.forBooks(), now)
 	return s, cmp.Or(s.surveyRetries(), err)
 }
 
-// createsFirst reports whether the rollout needs a machine beyond Replicas. Even under DeleteFirst,
+// surgeFor returns how many machines beyond Replicas a rollout needs. Even under DeleteFirst,
 // the only machine cannot be deleted, and neither of two voters can restart.
-func (s *survey) createsFirst() bool {
-	updates := slices.ContainsFunc(s.outdated, s.isUpdatable)
-	return !s.plan.DeleteFirst || s.replicas == 1 && !updates || s.replicas == 2 && updates && s.isStacked()
+func (s *survey) surgeFor(outdated []*machine.Snapshot) int {
+	updates := slices.ContainsFunc(outdated, s.isUpdatable)
+	if !s.plan.DeleteFirst || s.replicas == 1 && !updates || s.replicas == 2 && updates && s.isStacked() {
+		return 1
+	}
+	return 0
 }
 
 // writeAgenda lists what is due, and decides the kind of each.
 func (s *survey) writeAgenda() {
 	s.due, s.next = nil, nil
-	isNext := filters.Or(state.AwaitsRepair, s.candidates())
+	isCandidate := s.candidates()
 	shrinking := s.excess(len(s.owned), len(s.owned)-len(s.outdated), s.surge) > 0
-	if s.chooseExtra(s.outdated); shrinking {
-		s.inPlace = nil // whichever goes first is surplus
-	}
-	for _, m := range s.where(filters.Or(isNext, s.needsReplacementFirst)) {
-		d := &due{machine: m, kind: health.KindRollout}
-		if state.AwaitsRepair(m) {
-			d.kind = health.KindRepair
-		} else if shrinking || !m.Outdated && len(s.owned) > s.replicas {
-			d.kind = health.KindScaleDown
-		}
-		if s.due = append(s.due, d); isNext(m) {
+	s.chooseExtra(s.outdated)
+	add := func(m *machine.Snapshot, kind health.Kind) {
+		d := &due{machine: m, kind: kind}
+		if s.due = append(s.due, d); isRepair(d) || isCandidate(m) {
 			s.next = append(s.next, d)
+		}
+	}
+	for _, m := range s.where(filters.Or(state.AwaitsRepair, isCandidate, s.needsReplacementFirst)) {
+		switch {
+		case state.AwaitsRepair(m):
+			if add(m, health.KindRepair); s.isUpdate(m) && !shrinking {
+				add(m, health.KindRollout)
+			}
+		case shrinking, !m.Outdated && len(s.owned) > s.replicas:
+			add(m, health.KindScaleDown)
+		default:
+			add(m, health.KindRollout)
 		}
 	}
 }
@@ -103,7 +114,7 @@ func (s *survey) candidates() filters.Func {
 	case len(s.outdated) > 0:
 		return filters.Or(s.needsReplacementFirst, filters.DeleteRequested)
 	case len(s.owned) <= s.replicas:
-		return nil
+		return func(*machine.Snapshot) bool { return false }
 	}
 	// A machine that is sound, or on its way there, does not go in the place of one that awaits repair.
 	isSurplus := len(s.owned)-len(s.where(state.AwaitsRepair)) > s.replicas

@@ -15,10 +15,11 @@ import (
 
 func awaitsRollout(m *machine.Snapshot) bool { return m.Outdated && !m.Updating }
 
-// isUpdatable reports whether m would be updated, unless the pool has no use for it.
+// isUpdatable reports whether m would be updated, unless the pool has no use for it. A repair that
+// only the plan's own check asks for comes first. But while that is held, an update may mend the machine.
 func (p *pool) isUpdatable(m *machine.Snapshot) bool {
-	return p.inPlace != nil && awaitsRollout(m) && m.Joined && !m.DeleteRequested && !state.AwaitsRepair(m) &&
-		!p.misplaced[m.Name] && p.inPlace(p.original(m))
+	return p.inPlace != nil && awaitsRollout(m) && m.Joined && !m.DeleteRequested && !p.misplaced[m.Name] &&
+		!state.AwaitsRepair(p.original(m)) && p.inPlace(p.original(m))
 }
 
 func (p *pool) isUpdate(m *machine.Snapshot) bool { return p.isUpdatable(m) && !p.extra[m] }
@@ -56,11 +57,11 @@ func (p *pool) lastInLine(candidates []*machine.Snapshot, n int) []*machine.Snap
 
 // keepStandby holds one extra machine that works, while updates can use it. Otherwise each would need a new one.
 func (p *pool) keepStandby(entries agenda, works filters.Func) gate {
-	if p.standby == nil || !works(p.standby) || !slices.ContainsFunc(entries.free().machines(), p.isUpdate) {
+	if p.standby == nil || !works(p.standby) || !slices.ContainsFunc(entries.free().where(isRollout).machines(), p.isUpdate) {
 		return nil
 	}
 	return func(d *due) hold {
-		return hold{reason: ReasonNeeded, cause: "it stands by while the others are updated"}.onlyIf(d.machine == p.standby)
+		return hold{reason: ReasonNeeded, cause: "it stands by while the others are updated"}.onlyIf(d.machine == p.standby && isRollout(d))
 	}
 }
 

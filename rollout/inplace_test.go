@@ -118,6 +118,14 @@ func TestUpdatesWithASurgeEndEven(t *testing.T) {
 	}
 }
 
+func TestTheSurgeGoesToTheMachineThatCannotBeUpdated(t *testing.T) {
+	for _, updatable := range abc[:2] {
+		plan := with(rolling(2, 1, 0), func(w *workers) { w.Domains, w.InPlace = abc[:2], filters.InDomain(updatable) })
+		told, owned := story(t, plan, "a1 in=a outdated; b1 in=b outdated")
+		assert.Equal(t, 1, filters.Count(owned, filters.InDomain("a")), told)
+	}
+}
+
 func TestControlPlaneUpdates(t *testing.T) {
 	const old = "m1 outdated; m2 outdated; "
 	runControlPlane(t, []controlPlaneCase{
@@ -153,6 +161,7 @@ func TestWorkerUpdates(t *testing.T) {
 
 		{"a slow start tries one", slowly(rolling(4, 4, 4)), outdatedPool(4), "create Replacement -"},
 		{"and waits for it", slowly(rolling(2, 2, 2)), outdatedPool(2) + "new nodeless age=1m", "wait Joining new +19m0s"},
+		{"an update counts as that one", slowly(inPlace(rolling(2, 1, 1))), "m1 node-down updated=1m; z1 in=z outdated", "wait Joining m1 +19m0s"},
 		{"it does not slow a scale-up", slowly(rolling(4, 4, 0)), "m1 outdated", "create Replacement - - - -"},
 		{"nor a scale-down", slowly(rolling(1, 1, 1)), outdatedPool(4), "delete ScaleDown m1 m2 m3"},
 		{"nor repairs", slowly(rolling(3, 1, 2)), "m1 outdated; m2 awaiting; m3 awaiting", "delete Repair m2 m3"},

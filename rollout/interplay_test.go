@@ -73,7 +73,8 @@ func TestWhereNoWorkerHasJoinedAYoungOneStays(t *testing.T) {
 		{"unless one may be unavailable", rolling(1, 0, 1), "m1" + wiped + "; m2" + wiped, "delete ScaleDown m1"},
 		{"or none is wanted", rolling(0, 1, 0), "m1" + wiped, "delete ScaleDown m1"},
 		{"or a check has judged it", rolling(1, 1, 0), "m1 awaiting" + wiped, "delete Repair m1"},
-		{"or its time is up", rolling(1, 1, 0), "m1 outdated nodeless; m2" + old, "delete Outdated m1"},
+		{"no older one goes in its place", rolling(1, 1, 0), "m1 outdated nodeless; m2" + old, "wait Joining m2 +19m0s"},
+		{"once its time is up, it goes first", rolling(1, 1, 0), "m1 outdated nodeless; m2 outdated nodeless age=20m", "delete Outdated m2"},
 	})
 }
 
@@ -183,5 +184,7 @@ func TestAPoolTakesTheStepThatBudgetsAllow(t *testing.T) {
 		{"but not over a dead machine there", inA(limited(rolling(1, 0, 1), 0, health.KindScaleDown)), "a1 in=a node-down; b1 in=b", "blocked BudgetFull a1"},
 		{"nor over a budget that is merely full", inA(limited(rolling(3, 0, 1), 1, health.KindScaleDown)), uneven + "; a0 in=a deleting", "wait Deleting a0"},
 		{"the turn passes over a frozen zone", with(inA(limited(rolling(3, 0, 1), 0, health.KindRollout)), func(w *workers) { w.OneDomainAtATime = true }), oldInABC, "delete Outdated b1"},
+		{"and does not hide its freeze", with(inA(limited(rolling(2, 0, 1), 0, health.KindRollout)), func(w *workers) { w.OneDomainAtATime = true }),
+			"a1 in=a outdated node-down; b1 in=b outdated", "blocked BudgetFull a1"},
 	})
 }

@@ -86,7 +86,10 @@ func (p *pool) judge(check health.Check) error {
 }
 
 // rebalance marks the misplaced machines as outdated. It moves none toward a domain that has a setback.
-func (p *pool) rebalance(protected filters.Func) {
+func (p *pool) rebalance(surge int, protected filters.Func) {
+	if len(p.where(filters.Not(filters.Deleting)))-surge > p.replicas {
+		return // a scale-down comes first
+	}
 	layout := p.room.layout
 	spread := selection.Pool{
 		Owned: p.owned, Candidates: p.where(filters.Not(protected)), Domains: layout.Domains,

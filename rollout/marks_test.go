@@ -33,6 +33,7 @@ func TestWorkersCheckThemselves(t *testing.T) {
 		w.Budgets[0].Window.Next = func(t time.Time) time.Time { return t.Add(24 * time.Hour) }
 	}
 	two := checking(rolling(2, 1, 0))
+	fleet := with(inPlace(checking(limited(rolling(2, 0, 1), 0))), func(w *workers) { w.CannotCreate = "a fixed fleet" })
 	runWorkers(t, []workersCase{
 		{"a failure gets its time", two, "m1; m2 node-down since=4m", "none Degraded m2 +1m0s"},
 		{"and is then repaired", two, "m1; m2 node-down since=5m", "delete Repair m2"},
@@ -66,6 +67,9 @@ func TestWorkersCheckThemselves(t *testing.T) {
 		{"also for a peer's sake", with(with(two, storm), func(w *workers) { w.Peers = sketch.Machines("p1 node-down") }), "m1" + down + "; m2", "none RepairDeferred m1"},
 		{"but not a caller's mark", with(two, storm), "m1" + down + "; m2 awaiting" + down, "delete Repair m2"},
 
+		{"while its repair is held, an update may mend it", fleet, "m1; m2 outdated" + down, "update Outdated m2"},
+		{"but no rollout deletes it with no room", with(fleet, func(w *workers) { w.InPlace = nil }), "m1; m2 outdated" + down, "blocked CannotCreate"},
+		{"otherwise the repair comes first", inPlace(two), "m1; m2 outdated" + down, "delete Repair m2"},
 		{"an update gets its time", two, "m1; m2 updating updated=50m" + down, "wait Updating m2 +10m0s"},
 		{"and no more", two, "m1; m2 updating updated=1h" + down, "delete Repair m2"},
 		{"after it the timeouts start afresh", two, "m1; m2 updated=1m" + down, "wait Joining m2 +4m0s"},
@@ -80,6 +84,8 @@ func TestControlPlanesCheckThemselves(t *testing.T) {
 		{"and a failed launch before both", plan, "m1; m2; dead dead since=1h; new nodeless", "delete Repair new"},
 		{"two dead of five both go", controlPlane{Replicas: 5, Check: fiveMinutes}, "m1; m2; m3; m4 dead since=1h", "delete Repair m4"},
 		{"a member that is only unknown stays", plan, "m1; m2; m3 etcd-unknown since=1h", "none Degraded m3"},
+		{"an update mends what cannot be replaced", with(fixed(3), func(c *controlPlane) { c.Check = fiveMinutes }),
+			"m1 outdated api-down since=1h; m2 outdated; m3 outdated", "update Outdated m1"},
 		{"a first machine that failed goes", first, "m1 nodeless age=10m", "delete Repair m1"},
 		{"but not a moved one, whose repair was asked for", first, "m1 nodeless repair-requested age=1m", "wait Joining m1 +9m0s"},
 		{"nor several that were wiped", first, "m1 nodeless; m2 nodeless; m3 nodeless", "blocked NothingServing m1 m2 m3"},
@@ -122,6 +128,7 @@ func TestRebalance(t *testing.T) {
 		{"the replacement comes first", servers, uneven, "create Replacement c"},
 		{"and is no surplus while it boots", servers, uneven + "; new in=c nodeless age=1m", "wait Joining new +19m0s"},
 		{"then the misplaced machine goes", servers, uneven + "; new in=c", "delete Outdated b1"},
+		{"a scale-down comes first", servers, uneven + "; b3 in=b; c1 in=c dead", "delete ScaleDown c1"},
 		{"a setback is waited out", with(servers, func(c *controlPlane) { c.Setbacks = c.Setbacks.With("c", ago(20*time.Minute)) }), uneven, "none Settled +40m0s"},
 		{"none moves to an avoided zone", with(servers, func(c *controlPlane) { c.Avoid = abc[2:] }), uneven, "none Settled"},
 		{"a rollout's freeze stops it", with(servers, func(c *controlPlane) { c.Budgets = freeze(health.KindRollout) }), uneven, "wait Window b1 +6h0m0s"},

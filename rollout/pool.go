@@ -34,8 +34,8 @@ type pool struct {
 	paused, ownerDeleting                                 bool
 }
 
-// prepare checks the settings, fills in their defaults, and sets the plan's own marks.
-func (p *pool) prepare(defaultPolicy selection.Policy, check *health.Check, rebalance bool, protected filters.Func) error {
+// prepare checks the settings, fills in their defaults, and runs the check if there is one.
+func (p *pool) prepare(defaultPolicy selection.Policy, check *health.Check) error {
 	if p.replicas < 0 {
 		return fmt.Errorf("Replicas %d is negative", p.replicas)
 	}
@@ -50,9 +50,6 @@ func (p *pool) prepare(defaultPolicy selection.Policy, check *health.Check, reba
 		clock.NotNegative("DeletionTimeout", p.deletionTimeout), clock.NotNegative("UpdateTimeout", p.updateTimeout))
 	if p.originals = map[*machine.Snapshot]*machine.Snapshot{}; err == nil && check != nil {
 		err = p.judge(*check)
-	}
-	if err == nil && rebalance {
-		p.rebalance(p.forCaller(protected))
 	}
 	return err
 }

@@ -43,7 +43,7 @@ type Workers struct {
 
 	// InPlace matches the outdated machines that can be updated. The plan then returns [Update] where
 	// it would delete one. Pass [filters.Outdated] if all can be. A machine that has not joined,
-	// awaits repair or was asked to be deleted is replaced all the same.
+	// was asked to be deleted or that you have marked for repair is replaced all the same.
 	InPlace filters.Func
 
 	// SlowStart tries one machine first. The waves are then 1, 1, 2, 4 and so on, up to
@@ -93,6 +93,7 @@ type Workers struct {
 	// Rebalance evens the domains out, by replacing the machines that [selection.Policy.Misplaced]
 	// names. They go as in a rollout. None moves to a domain that is full, avoided or has a setback.
 	// A scale-down of no more than the surge then looks like the end of a move, and counts as a rollout.
+	// A domain that stays dead is tried again each hour, so put it in Avoid.
 	Rebalance bool
 
 	// Timeouts
@@ -157,8 +158,9 @@ type Workers struct {
 //   - An outdated machine stays, even if it looks dead, unless the pool has one to spare.
 //     Say the floor is 3, and three outdated machines look dead. None goes until a new
 //     one is available, and then one.
-//   - If no machine has joined, any of them may be the one that works. With InPlace or a
-//     MaxUnavailable of zero, one that is younger than the join timeout then stays, unless it awaits repair.
+//   - If no machine has joined, any of them may be the one that works. The outdated ones then
+//     go newest first. With InPlace or a MaxUnavailable of zero, none goes while one is younger than
+//     the join timeout, except for a repair.
 //
 // Above the ceiling, only protection or a budget keeps a machine that was asked to be deleted.
 // Someone has lowered Replicas and named it, as an autoscaler does after draining its node.

@@ -1,8 +1,6 @@
 package rollout
 
 import (
-	"slices"
-
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
@@ -20,20 +18,19 @@ type allowance struct {
 	hosts     int // machines whose host cannot be used again
 	unguarded int // machines that go whatever the other counts say
 
-	// No machine has joined, so the statuses may have been wiped. Any young one may work.
-	isBlind bool
+	repairs bool // it is spent on repairs
+	doubt   hold // keeps every machine while none has joined
 
 	cause string // for a machine that the floor keeps, if it does not wait for a replacement
 }
 
 func (c *crew) allowance(unavailable int) allowance {
 	floor := c.replicas - unavailable
-	a := allowance{crew: c, hosts: c.vacancy.free + len(c.staying) - c.replicas}
+	a := allowance{crew: c, hosts: c.vacancy.free + len(c.staying) - c.replicas, doubt: c.doubt.onlyIf(c.unavailable == 0)}
 	for _, m := range c.staying {
 		a.add(m, 1)
 	}
 	a.inService, a.counting, a.outdated, a.proven = a.inService-floor, a.counting-floor, a.outdated-floor, a.proven-floor
-	a.isBlind = c.replicas > 0 && !slices.ContainsFunc(c.staying, filters.Joined)
 	return a
 }
 
@@ -55,7 +52,7 @@ func (a *allowance) add(m *machine.Snapshot, n int) {
 
 // forRepairs lifts the limits on machines that look dead, since a health check has judged these.
 func (a allowance) forRepairs() *allowance {
-	a.outdated, a.proven, a.isBlind = plenty, plenty, false
+	a.repairs, a.outdated, a.proven, a.doubt = true, plenty, plenty, hold{}
 	return &a
 }
 
@@ -73,40 +70,34 @@ func (c *crew) forRollouts() *allowance {
 
 func (a *allowance) guard(m *machine.Snapshot) hold {
 	c := a.crew
-	switch doubt := a.doubt(m); {
+	switch {
 	case a.unguarded > 0:
 		return hold{}
 	case state.InService(m) && (a.inService <= 0 || a.counting <= 0 && c.mayBeProven(m)),
 		state.InService(m) && m.Outdated && a.counting < 0, // after a move, a proven machine looks new
 		awaitsRollout(m) && (a.outdated <= 0 || a.proven <= 0 && c.mayBeProven(m)):
 		return hold{reason: ReasonNeeded, cause: a.cause}
-	case doubt.reason != "" && c.unavailable == 0:
-		return doubt
+	case a.doubt.reason != "":
+		return a.doubt
 	}
 	return a.host(m)
-}
-
-// doubt holds a machine that may work although it has not joined.
-func (a *allowance) doubt(m *machine.Snapshot) hold {
-	if !a.isBlind || !a.crew.isYoung(m) {
-		return hold{}
-	}
-	return hold{reason: ReasonJoining, until: a.crew.joinEnds(m)}
 }
 
 func (a *allowance) mayGo(m *machine.Snapshot) bool { return a.guard(m).reason == "" }
 
 // host holds a machine that must be replaced, and could not be.
 func (a *allowance) host(m *machine.Snapshot) hold {
-	if a.hosts > 0 || a.keepsHost(m) || state.AwaitsRepair(m) && (!m.Joined || state.NodeFailing(m)) {
+	if a.hosts > 0 || a.keepsHost(m) || (a.repairs || state.AwaitsRepair(a.crew.original(m))) && (!m.Joined || state.NodeFailing(m)) {
 		return hold{}
 	}
 	return a.crew.room.lack()
 }
 
 func (a *allowance) keepsHost(m *machine.Snapshot) bool {
-	return a.crew.vacancy.reused[m.FailureDomain] || a.crew.isUpdate(m)
+	return a.crew.vacancy.reused[m.FailureDomain] || a.updates(m)
 }
+
+func (a *allowance) updates(m *machine.Snapshot) bool { return !a.repairs && a.crew.isUpdate(m) }
 
 func (a *allowance) spend(m *machine.Snapshot) {
 	if a.add(m, -1); !a.keepsHost(m) {
@@ -140,7 +131,7 @@ func (a *allowance) letGo(policy selection.Policy, entries agenda) []*machine.Sn
 	c := a.crew
 	free := filters.Select(entries.free().machines(), a.mayGo)
 	if first := policy.Victim(c.choosing(free)); first != nil { // a step has one verb
-		free = filters.Select(free, func(m *machine.Snapshot) bool { return c.isUpdate(m) == c.isUpdate(first) })
+		free = filters.Select(free, func(m *machine.Snapshot) bool { return a.updates(m) == a.updates(first) })
 	}
 	victims := a.take(policy, c.choosing(free), min(len(free), a.outdated)) // so that only those who go are sorted
 	goes := among(victims)

@@ -16,7 +16,7 @@ func (c *crew) passGates() {
 	c.agenda().pass(c.suspension().onAll())
 	replacements.pass(c.protection)
 	replacements.pass(sight)
-	c.rollouts.pass(c.wipedStatus)
+	c.rollouts.pass(c.doubt.onlyIf(c.inPlace != nil).onAll()) // or a wiped status would turn an update into a deletion
 	c.chooseExtra(c.rollouts.free().machines())
 	c.rollouts.pass(c.ownRestart)
 	c.shareSlotsWithPeers()
@@ -45,9 +45,6 @@ func (c *crew) protection(d *due) hold {
 
 func sight(d *due) hold { return hold{reason: ReasonUnobservable}.onlyIf(d.machine.Unobservable) }
 
-// wipedStatus keeps a missing status from turning an update into a deletion.
-func (c *crew) wipedStatus(d *due) hold { return c.spare.doubt(d.machine).onlyIf(c.inPlace != nil) }
-
 // ownRestart holds a machine in mid-update. It also keeps an update from starting in mid-repair.
 func (c *crew) ownRestart(d *due) hold {
 	if d.machine.Updating {
@@ -56,7 +53,12 @@ func (c *crew) ownRestart(d *due) hold {
 	return hold{reason: ReasonRepairing}.onlyIf(d.machine.Repairing && c.isUpdate(d.machine))
 }
 
-func (c *crew) hostForReplacement(d *due) hold { return c.spare.host(d.machine) }
+func (c *crew) hostForReplacement(d *due) hold {
+	if isRepair(d) {
+		return c.spare.forRepairs().host(d.machine)
+	}
+	return c.spare.host(d.machine)
+}
 
 func (c *crew) standbyForUpdates() gate {
 	return c.keepStandby(c.rollouts, func(m *machine.Snapshot) bool { return c.unavailable == 0 && state.InService(m) })
@@ -74,11 +76,13 @@ func (c *crew) domainTurn() gate {
 		}
 		begun[m.FailureDomain] = begun[m.FailureDomain] || !m.Outdated
 	}
-	// If every domain is whole, the turn goes to one that the budgets admit. Then comes one with a
-	// dead machine, since the floor may keep all the others. Then comes one that has been begun.
+	if len(turn) == 0 { // no turn goes to a machine that could not use it
+		c.rollouts.pass(func(d *due) hold { return c.refusedBy(c.books.Refusal(c.claim(d))) })
+	}
+	// If every domain is whole, the turn goes to one with a dead machine, since the
+	// floor may keep all the others. Then comes one that has been begun.
 	if candidates := c.rollouts.free(); len(turn) == 0 && len(candidates) > 0 {
 		for _, preferred := range []func(*due) bool{
-			func(d *due) bool { return c.books.Refusal(c.claim(d)) == nil },
 			func(d *due) bool { return !state.InService(d.machine) },
 			func(d *due) bool { return begun[d.machine.FailureDomain] },
 		} {

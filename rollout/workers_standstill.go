@@ -21,7 +21,7 @@ func (c *crew) standstill() Step {
 	// A budget is to blame if it would free the pool. The repair of an available machine would not.
 	budgetFrees := len(broken) == 0 || len(c.replaced)+len(c.rollouts.heldBy(ReasonNeeded)) == 0 || slices.ContainsFunc(broken, state.AwaitsRepair)
 	urgent := all.where(func(d *due) bool { return !isRepair(d) || !d.machine.Available() })
-	lacksHost := func(d *due) bool { return c.spare.host(d.machine).reason != "" }
+	lacksHost := func(d *due) bool { return c.hostForReplacement(d).reason != "" }
 
 	h := gravest(
 		holdOver(ReasonUnobservable, filters.Select(c.staying, filters.Unobservable)),

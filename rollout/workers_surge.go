@@ -15,7 +15,7 @@ func (c *crew) earnSurge() {
 		len(slices.Concat(c.surplus, c.outdatedSurplus, c.rollouts).refused()) > 0
 
 	updates, rollouts := split(c.rollouts.free().machines(), c.isUpdate)
-	if c.unavailable == 0 {
+	if c.unavailable == 0 && len(rollouts) < c.surge { // otherwise they share the surge of the others
 		rollouts = append(rollouts, c.lastInLine(updates, 1)...) // one machine is enough for all updates
 	}
 	// A protected machine gets a replacement too, so that someone can delete it by hand.
@@ -36,9 +36,18 @@ func (c *crew) slowStart() (surge, unavailable int) {
 	}
 	wave := max(1, filters.Count(c.upToDate, c.countsTowardFloor))
 	if len(c.replaced) > len(c.repaired) {
-		surge = min(c.surge, wave)
+		surge = min(c.surge, max(0, wave-c.updatesOnTrial()))
 	}
 	return surge, min(c.unavailable, wave-min(surge, max(0, c.spare.hosts)))
+}
+
+// updatesOnTrial returns how many updated machines do not count yet. A new machine above Replicas is none of them.
+func (c *crew) updatesOnTrial() int {
+	if c.inPlace == nil {
+		return 0
+	}
+	onTrial := filters.Count(c.staying, filters.Not(filters.Or(awaitsRollout, c.countsTowardFloor)))
+	return max(0, onTrial-max(0, len(c.staying)-c.replicas))
 }
 
 // missing returns how many machines to create, were there room.

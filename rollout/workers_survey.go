@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -27,6 +28,7 @@ type crew struct {
 
 	surge, unavailable int
 	vacancy            vacancy
+	doubt              hold      // see suspectWipe
 	spare              allowance // before any deletion
 
 	repairs, rollouts agenda
@@ -48,21 +50,41 @@ func (w Workers) survey(now time.Time) (planner, error) {
 		minReady: w.MinReady, joinTimeout: w.JoinTimeout, deletionTimeout: w.DeletionTimeout, updateTimeout: w.UpdateTimeout, inPlace: w.InPlace,
 		room: room{failuredomain.Layout{Domains: w.Domains, Seed: w.Seed, Capacity: w.Capacity, Avoid: w.Avoid}, w.Setbacks, w.CannotCreate},
 	}}
-	err := cmp.Or(c.prepare(defaultWorkerPolicy(), w.Check, w.Rebalance, w.Protected), c.readLimits())
+	err := cmp.Or(c.prepare(defaultWorkerPolicy(), w.Check), c.readLimits())
 	if err != nil {
 		return nil, err
 	}
-	c.plan.Protected = c.forCaller(w.Protected)
+	if c.plan.Protected = c.forCaller(w.Protected); w.Rebalance {
+		c.rebalance(c.surge, c.plan.Protected)
+	}
 	// A namesake created at another time is another machine, and stays to be reported.
 	c.peers = filters.Select(w.Peers, func(m *machine.Snapshot) bool {
 		return c.byName[m.Name] == nil || !c.byName[m.Name].Created.Equal(m.Created)
 	})
 	c.staying = c.where(filters.Not(filters.Deleting))
 	c.outdated, c.upToDate = split(c.staying, filters.Outdated)
+	c.suspectWipe()
 	c.vacancy = c.room.vacancy(c.staying)
 	c.spare = c.allowance(c.unavailable)
 	c.books, err = books.Open(health.Ledger{Machines: slices.Concat(c.owned, c.peers), Budgets: w.Budgets, Breakers: w.Breakers, JoinTimeout: c.joinTimeout}, c.forBooks(), now)
 	return c, err
+}
+
+// suspectWipe allows for a pool in which no machine has joined. Its statuses may have been wiped, so
+// any machine may work. A young one may soon show that. Of the outdated ones, the oldest most likely do.
+func (c *crew) suspectWipe() {
+	if c.replicas == 0 || slices.ContainsFunc(c.staying, filters.Joined) {
+		return
+	}
+	c.doubt = c.joins(filters.Select(c.staying, c.isYoung))
+	c.doubt.about = nil
+	newestFirst := selection.Highest(selection.ReasonNewest, func(m *machine.Snapshot) int64 {
+		if !m.Outdated {
+			return math.MinInt64
+		}
+		return m.Created.Unix()
+	})
+	c.policy, _ = selection.New(slices.Insert(c.policy.Rules(), 0, newestFirst)...) // each rule has passed before
 }
 
 func (c *crew) readLimits() (err error) {

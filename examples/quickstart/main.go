@@ -17,7 +17,7 @@ import (
 type server struct {
 	host, rack, image string
 	booted            time.Time
-	ready             string    // its node's Ready condition; blank until it has a node
+	ready             string    // its node's Ready condition; blank until it first has a node
 	since             time.Time // when ready last changed
 	deleting          bool
 }
@@ -28,7 +28,8 @@ type pool struct {
 	image    string // that every server should run
 	replicas int
 	racks    []string
-	watching time.Time        // since when the nodes have been listed without a break; zero while they cannot be
+	watching time.Time        // when the controller started, or its last outage ended
+	offline  bool             // the nodes cannot be listed now
 	setbacks rollout.Setbacks // stored from the last step
 }
 
@@ -37,7 +38,7 @@ func (p pool) snapshots() (owned []*machine.Snapshot) {
 		owned = append(owned, &machine.Snapshot{
 			Name: s.host, FailureDomain: s.rack, Created: s.booted,
 			Joined: s.ready != "", Outdated: s.image != p.image, Deleting: s.deleting,
-			Node: machine.ParseStatus(s.ready), Since: s.since, Unobservable: p.watching.IsZero(),
+			Node: machine.ParseStatus(s.ready), Since: s.since, Unobservable: p.offline,
 		})
 	}
 	return owned

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"cmp"
-	"slices"
 	"testing"
 	"time"
 
-	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/rollout/rollouttest"
@@ -24,9 +21,9 @@ func Example() {
 
 // poolOf turns what the simulator shows into your own types.
 func poolOf(seen rollout.Workers) pool {
-	p := pool{image: "new", replicas: seen.Replicas, racks: seen.Domains, setbacks: seen.Setbacks, watching: watching(seen)}
+	p := pool{image: "new", replicas: seen.Replicas, racks: seen.Domains, setbacks: seen.Setbacks, watching: seen.Check.ObservedSince}
 	for _, m := range seen.Owned {
-		p.servers = append(p.servers, serverOf(m))
+		p.servers, p.offline = append(p.servers, serverOf(m)), m.Unobservable
 	}
 	return p
 }
@@ -49,11 +46,4 @@ func serverOf(m *machine.Snapshot) server {
 		s.ready = map[machine.Status]string{machine.Healthy: "True", machine.Unhealthy: "False", machine.Unknown: "Unknown"}[m.Node]
 	}
 	return s
-}
-
-func watching(seen rollout.Workers) time.Time {
-	if slices.ContainsFunc(seen.Owned, filters.Unobservable) {
-		return time.Time{}
-	}
-	return cmp.Or(seen.Check.ObservedSince, time.Unix(0, 0))
 }
