@@ -25,8 +25,9 @@ func (s *survey) standstill() Step {
 	recovery := holdOver(ReasonGrace, s.where(s.isInGrace)).ending(s.graceEnds).onlyIf(isDown || mayBeDown)
 	rolloutOrResize := len(s.owned) != s.replicas || slices.ContainsFunc(s.owned, filters.Outdated)
 
+	obstacle := s.obstacle()
 	h := gravest(
-		s.obstacle().onlyIf(isDown && !s.mayRecover()),
+		obstacle.onlyIf(isDown && !s.mayRecover()),
 		restarts,
 		joins.onlyIf(len(s.joining) > 0 || outOfRetries.reason == ""),
 		held(ReasonGrace),
@@ -35,7 +36,7 @@ func (s *survey) standstill() Step {
 		outOfRetries,
 		s.due.deferral(!rolloutOrResize),
 		held(ReasonUnobservable),
-		s.obstacle().onlyIf(rolloutOrResize || len(s.due) > 0 || mayBeDown),
+		obstacle.onlyIf(rolloutOrResize || len(s.due) > 0 || mayBeDown),
 		s.mismatch().onlyIf(len(s.unsound) == 0),
 		rest(s.unsound),
 	)

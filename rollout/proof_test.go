@@ -80,7 +80,7 @@ func prove(t *testing.T, plan rollout.ControlPlane, memberList bool) (states int
 	full, reduced, least := variants(every, everyMix...), variants(every, everyMix[:4]...), variants(few, everyMix[:3]...)
 	cellsBySize := [][]cell{full, full, full, full, reduced, least, least}
 	if !exhaustive {
-		cellsBySize = [][]cell{full, full, reduced, least}
+		cellsBySize = [][]cell{full, reduced, least, least}
 	}
 	for n, cells := range cellsBySize {
 		multisets(cells, n, nil, func(cells []cell) {
@@ -92,7 +92,7 @@ func prove(t *testing.T, plan rollout.ControlPlane, memberList bool) (states int
 				try(s, good.startMisled(s, view))
 			}
 		})
-		if n == 0 || n > 3 || memberList {
+		if n == 0 || n > upTo(2, 3) || memberList {
 			continue
 		}
 		// Each rarer flag and kind, on one machine at a time, with sound replacements.

@@ -11,8 +11,8 @@ import (
 // in policy order.
 //
 // Say domain a has all 3 replicas, and b and c are empty. Two of a's machines are
-// misplaced. To move them, set Rebalance on a plan of package rollout. That also allows
-// for setbacks. If you mark them outdated yourself, a dead domain makes the plan go in a circle.
+// misplaced. To move them, set Rebalance on a plan of package rollout. That also waits
+// for setbacks. If you mark them outdated yourself, the plan deletes each replacement that avoids one.
 //
 // It looks at the owned machines that are not deleting, outdated or awaiting repair.
 // It names as many in each domain as [failuredomain.Layout.Excess] gives, so it names none
