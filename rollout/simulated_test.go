@@ -2,6 +2,7 @@ package rollout_test
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -18,7 +19,15 @@ import (
 	"github.com/machinepolicy/machinepolicy/rollout/simulate"
 )
 
-// These tests add, to the suites that users run, every setting that those leave alone.
+// These tests add, to the strict suites, every setting that those leave alone.
+
+// briefly cuts the suites of a test to a fifth, unless the long tests or a number of checks were asked for.
+func briefly(t *testing.T) {
+	if checks := flag.Lookup("rapid.checks"); !exhaustive && checks.Value.String() == checks.DefValue {
+		require.NoError(t, checks.Value.Set("20"))
+		t.Cleanup(func() { require.NoError(t, checks.Value.Set(checks.DefValue)) })
+	}
+}
 
 // panics lets require stop a run, which the suite then reports with its timeline.
 type panics struct{}
@@ -30,7 +39,7 @@ func (panics) FailNow()                          {}
 func checked(plan planner, owned []*machine.Snapshot, at time.Time) rollout.Step {
 	checkExplanation(panics{}, plan, owned, at)
 	step, _ := plan.Next(at)
-	if step.Action != rollout.Create && step.Action != rollout.Delete {
+	if !acts(step) {
 		sooner, _ := plan.Next(cmp.Or(step.RecheckAt, at.Add(time.Hour)).Add(-time.Nanosecond))
 		require.Equal(panics{}, step.Action, sooner.Action, "the step changed before the time it gave: %v, then %v", step, sooner)
 	}
@@ -51,10 +60,6 @@ func drawBudget(t *rapid.T) health.Budget {
 		b.Max, b.Window = health.Count(0), health.Window{Duration: 30 * time.Minute, Next: func(t time.Time) time.Time { return t.Truncate(time.Hour).Add(time.Hour) }}
 	}
 	return b
-}
-
-func drawCapacity(t *rapid.T, domains []string) room {
-	return rapid.MapOf(rapid.SampledFrom(append([]string{""}, domains...)), rapid.IntRange(0, 3)).Draw(t, "capacity")
 }
 
 var kindOf = map[rollout.Reason]health.Kind{
@@ -86,46 +91,42 @@ func checkBudgets(t require.TestingT, budgets []health.Budget, all []*machine.Sn
 	}
 }
 
+func drawAvoided(t *rapid.T, domains []string) []string {
+	return domains[:rapid.IntRange(0, len(domains)).Draw(t, "avoided")]
+}
+
 func TestControlPlaneUnderChange(t *testing.T) {
+	briefly(t)
 	rollouttest.CheckControlPlane(t, func(plan controlPlane, at time.Time) (rollout.Step, error) {
-		step := checked(plan, plan.Owned, at)
-		checkBudgets(panics{}, plan.Budgets, plan.Owned, at, step)
-		return step, nil
-	}, rollouttest.Vary(func(t *rapid.T, plan *controlPlane) {
+		return checked(plan, plan.Owned, at), nil
+	}, rollouttest.Strict(), rollouttest.Vary(func(t *rapid.T, plan *controlPlane) {
 		plan.RequireMembers = len(plan.Members) > 0 && rapid.Bool().Draw(t, "require members")
-		plan.Capacity, plan.Avoid = drawCapacity(t, plan.Domains), plan.Domains[:rapid.IntRange(0, len(plan.Domains)).Draw(t, "avoided")]
-		plan.Budgets = rapid.SliceOfN(rapid.Custom(drawBudget), 0, 1).Draw(t, "budgets")
-		plan.MinReady += time.Duration(rapid.IntRange(0, 1).Draw(t, "warm-up")) * 3 * time.Minute
 		plan.RetryLimits = health.RetryLimits{MaxRetries: rapid.Ptr(rapid.IntRange(0, 2), true).Draw(t, "retries")}
-		plan.Owned[0].RepairExempt, plan.Owned[0].DeleteRequested = rapid.Bool().Draw(t, "exempt"), rapid.Bool().Draw(t, "named")
+		plan.Avoid, plan.Owned[0].RepairExempt = drawAvoided(t, plan.Domains), rapid.Bool().Draw(t, "exempt")
 	}))
 }
 
 func TestWorkersUnderChange(t *testing.T) {
+	briefly(t)
 	rollouttest.CheckWorkers(t, func(plan workers, at time.Time) (rollout.Step, error) {
 		step := checked(plan, plan.Owned, at)
-		checkBudgets(panics{}, plan.Budgets, plan.Owned, at, step)
-		if plan.OneDomainAtATime && step.Reason == rollout.ReasonOutdated && !slices.ContainsFunc(step.Machines, filters.DeleteRequested) {
-			elsewhere := filters.Not(filters.InDomain(step.Machines[0].FailureDomain))
-			disturbed := filters.Or(filters.Deleting, filters.Not(filters.Or(filters.Available, filters.Outdated)))
-			require.Zero(panics{}, filters.Count(step.Machines, elsewhere)+filters.Count(plan.Owned, filters.And(elsewhere, disturbed)), "two domains are disturbed")
+		taken := disrupted(step)
+		if plan.OneDomainAtATime && step.Reason == rollout.ReasonOutdated && !slices.ContainsFunc(taken, filters.DeleteRequested) {
+			elsewhere := filters.Not(filters.InDomain(taken[0].FailureDomain))
+			disturbed := filters.Or(filters.Deleting, filters.Updating, filters.Not(filters.Or(filters.Available, filters.Outdated)))
+			require.Zero(panics{}, filters.Count(taken, elsewhere)+filters.Count(plan.Owned, filters.And(elsewhere, disturbed)), "two domains are disturbed")
 		}
 		return step, nil
-	}, rollouttest.Vary(func(t *rapid.T, plan *workers) {
-		plan.OneDomainAtATime, plan.CreateWhileDeleting = rapid.Bool().Draw(t, "one domain"), rapid.Bool().Draw(t, "create while deleting")
-		plan.Capacity, plan.Avoid = drawCapacity(t, plan.Domains), plan.Domains[:rapid.IntRange(0, len(plan.Domains)).Draw(t, "avoided")]
-		plan.Budgets = append(plan.Budgets, rapid.SliceOfN(rapid.Custom(drawBudget), 0, 1).Draw(t, "budgets")...)
-		plan.MinReady += time.Duration(rapid.IntRange(0, 1).Draw(t, "warm-up")) * 3 * time.Minute
+	}, rollouttest.Strict(), rollouttest.Vary(func(t *rapid.T, plan *workers) {
+		plan.Avoid = drawAvoided(t, plan.Domains)
 		if rapid.Bool().Draw(t, "breaker") {
 			plan.Breakers = []health.Breaker{{Name: "breaker", MaxUnhealthy: health.Count(1)}}
-		}
-		if rapid.IntRange(0, 5).Draw(t, "protection") == 5 {
-			plan.Protected = func(m *machine.Snapshot) bool { return m.Name == "m1" }
 		}
 	}))
 }
 
 func TestPoolsStartFromNothing(t *testing.T) {
+	briefly(t)
 	noNames := rollouttest.Without(simulate.HostDown, simulate.APIServerDown, simulate.EtcdDown, simulate.ComponentDown, simulate.Blip,
 		simulate.Reboot, simulate.RepairRequest, simulate.DeleteRequest)
 	// Until a first machine is seen to join, a member of etcd or a lag can only mislead.

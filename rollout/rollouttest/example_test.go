@@ -78,3 +78,10 @@ func ExampleVary() {
 	})
 	// Output: failures: 0
 }
+
+func ExampleStrict() {
+	inTest(func(t testing.TB) {
+		rollouttest.CheckWorkers(t, rollout.Workers.Next, rollouttest.Strict())
+	})
+	// Output: failures: 0
+}

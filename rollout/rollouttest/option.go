@@ -27,9 +27,10 @@ func Without(kinds ...simulate.FaultKind) Option { return Option{without: slices
 // WithoutHealthCheck never marks a machine for repair. Use it if your controller makes no repairs.
 func WithoutHealthCheck() Option { return Option{noHealthCheck: true} }
 
-// Strict is for a step that obeys every field of the plan. It draws budgets of every kind,
-// protection, delete marks, capacities and MinReady together, and two more faults in a row,
-// such as two changes of the spec. It also checks the laws of [simulate.World.Strict].
+// Strict is for a step that obeys every field of the plan. It draws options together: budgets of
+// every kind, protection, delete marks, capacities, MinReady, InPlace, Check, Rebalance and more.
+// It adds two faults in a row, such as two changes of the spec, and the laws of [simulate.World.Strict].
+// Use [Vary] to clear a field that your step does not read.
 func Strict() Option { return Option{strict: true} }
 
 // Like gives each plan that a suite draws the settings of your own. Only the machines, the

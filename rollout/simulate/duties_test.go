@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/internal/sketch"
 	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/rollout/simulate"
 )
@@ -41,6 +42,8 @@ func TestPlansOwnCheckRepairsAnUpdateThatHangs(t *testing.T) {
 func TestBreakerIsAReasonToLeaveRepairs(t *testing.T) {
 	plan := with(pool(3, 1, 0, "m1; m2 node-down since=1h; m3 node-down since=1h"), checking)
 	plan.Breakers = []health.Breaker{{Name: "storm", MaxUnhealthy: health.Count(1)}}
+	assert.Equal(t, "RepairDeferred", story(t, strictly(under()), plan))
+	plan.Owned = sketch.Machines("m1; m2 repair-requested; m3 repair-requested")
 	assert.Equal(t, "RepairDeferred", story(t, strictly(under()), plan))
 }
 

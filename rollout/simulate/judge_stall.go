@@ -74,10 +74,13 @@ func (d disruption) isAdmitted(v *host) bool {
 	})
 }
 
+func (r *run) hasBreaker() bool {
+	return len(r.Breakers) > 0 || r.excuses[rollout.ReasonBreakerTripped]
+}
+
 // mayRepair reports whether v has failed, and the pool loses nothing with it.
 func (d disruption) mayRepair(v *host) bool {
-	hasBreaker := len(d.Breakers) > 0 || d.excuses[rollout.ReasonBreakerTripped]
-	if hasFailed := v.isMarked() || v.failsCheck && !v.object.RepairExempt; !hasFailed || hasBreaker || d.hasWeight(v) {
+	if hasFailed := v.isMarked() || v.failsCheck && !v.object.RepairExempt; !hasFailed || d.hasBreaker() || d.hasWeight(v) {
 		return false
 	}
 	if !d.controlPlane {
@@ -102,6 +105,9 @@ func (d disruption) mayReplace(v *host) bool {
 	isDue := v.object.Outdated || v.isMarked()
 	if !all(d.hosts, d.isWell) || !isDue && !all(d.left, d.isSound) || !isDue && d.surplus() <= 0 {
 		return false
+	}
+	if d.hasBreaker() && slices.ContainsFunc(d.hosts, func(h *host) bool { return h.failsPlansCheck }) {
+		return false // a breaker counts a working machine whose repair was asked for
 	}
 	if d.surplus() > 0 && !v.object.DeleteRequested && slices.ContainsFunc(d.left, d.isNamed) {
 		return false // someone has said which machine is the surplus

@@ -1,6 +1,10 @@
 package simulate
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/machinepolicy/machinepolicy/health"
+)
 
 func (d disruption) judgeFloor() error {
 	_, unavailable := d.limits(d.stored.replicas)
@@ -37,10 +41,14 @@ func (r *run) wave() (size int, applies bool) {
 
 func (d disruption) judgeWave() error {
 	wave, applies := d.wave()
-	takesOneThatWorks := slices.ContainsFunc(d.victims, func(v *host) bool {
-		return v.awaitsRollout() && d.isWell(v) && !v.isRestarting() && !v.isMarked() && !v.object.DeleteRequested
+	if !applies {
+		return nil
+	}
+	rollsOneThatWorks := slices.ContainsFunc(d.victims, func(v *host) bool {
+		return v.awaitsRollout() && d.isWell(v) && !v.isRestarting() && !v.object.DeleteRequested &&
+			!slices.ContainsFunc(d.kindsOf(v), func(kind health.Kind) bool { return kind != health.KindRollout })
 	})
-	if lacking := d.stored.replicas - count(d.left, d.hasWeight); applies && takesOneThatWorks && lacking > wave {
+	if lacking := d.stored.replicas - count(d.left, d.hasWeight); rollsOneThatWorks && lacking > wave {
 		return d.broke(LawFloor, "the pool lacks %d working machines, and its slow start allows %d", lacking, wave)
 	}
 	return nil
