@@ -30,7 +30,8 @@ type Fleet struct {
 // second is blocked by the budget. If the second has a machine to repair, that goes instead.
 //
 // Repairs get slots before anything else. After that, the order of Pools decides. A pool takes a
-// slot only for a machine that its step deletes or updates. So a pool that is stuck starves no other.
+// slot only for a machine that its step deletes or updates. So a pool that cannot move
+// starves no other. But a deletion or an update that hangs does keep its slot.
 //
 // Controllers that see the same machines get the same steps. So each may carry out only its own.
 // Ask again whenever a machine of any pool changes.

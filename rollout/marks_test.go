@@ -72,6 +72,7 @@ func TestWorkersCheckThemselves(t *testing.T) {
 		{"otherwise the repair comes first", inPlace(two), "m1; m2 outdated" + down, "delete Repair m2"},
 		{"an update gets its time", two, "m1; m2 updating updated=50m" + down, "wait Updating m2 +10m0s"},
 		{"and no more", two, "m1; m2 updating updated=1h" + down, "delete Repair m2"},
+		{"two that hang do not block each other", limited(two, 1), "m1 updating updated=1h" + down + "; m2 updating updated=1h" + down, "delete Repair m1"},
 		{"after it the timeouts start afresh", two, "m1; m2 updated=1m" + down, "wait Joining m2 +4m0s"},
 	})
 }
@@ -98,6 +99,12 @@ func TestAVerdictOutlastsItsDeferral(t *testing.T) {
 	assert.Equal(t, "Delete m1 (node unhealthy, judged unhealthy) as a repair.", why.Step.String())
 	assert.Equal(t, "The repair of m2 is deferred: budget MaxUnavailable allows 1 at once, and has 0 under way and 1 kept for m1. "+
 		"m2 is unhealthy: its statuses fail (deadline 2026-05-31T23:05:00Z).", why.Ranking[1].String())
+}
+
+func TestABlockageSaysThatTheCheckIsOnIt(t *testing.T) {
+	plan := checking(rolling(2, 0, 1))
+	assert.Contains(t, explained(t, plan, "m1 outdated; m2 node-down since=1m").Step.String(), "the health check's timeout")
+	assert.Contains(t, explained(t, plan, "m1 outdated; m2 node-down since=1m exempt").Step.String(), "nothing is repairing")
 }
 
 // A caller's function may know its machines by their addresses.

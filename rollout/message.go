@@ -18,6 +18,8 @@ func (s Step) String() string {
 	switch {
 	case s.detail.hold.words != nil:
 		return s.detail.hold.words.String()
+	case s.Reason == ReasonBrokenMachine && len(s.Subjects) > 0 && !slices.ContainsFunc(s.Subjects, filters.Not(s.awaitsVerdict)):
+		return s.fill("Blocked by {machines}, until that passes or the health check's timeout ends.")
 	case s.Action == Update:
 		return s.fill("Update {machines} in place.")
 	case s.Action == Create && s.Reason == "":
@@ -26,6 +28,11 @@ func (s Step) String() string {
 		s.Reason = ReasonScaleDown
 	}
 	return s.fill(cmp.Or(wordings[s.Reason].step, "Nothing was decided."))
+}
+
+func (s Step) awaitsVerdict(m *machine.Snapshot) bool {
+	v := s.detail.verdicts[m.Name]
+	return v.State == health.Suspect && !v.RecheckAt.IsZero() && !m.RepairExempt
 }
 
 // Remedy says what would free a step that is blocked, or that waits for something

@@ -56,7 +56,7 @@ func TestEveryWorkerUpdate(t *testing.T) {
 }
 
 func proveWorkers(t *testing.T, words []string, change func(*workers)) {
-	for _, replicas := range []int{0, 1, 3, 4} {
+	for _, replicas := range []int{1, 3, 0, 4}[:upTo(2, 4)] {
 		t.Run(fmt.Sprint("replicas=", replicas), func(t *testing.T) {
 			t.Parallel()
 			everyFleet(words, upTo(2, 4), func(text string) {

@@ -56,7 +56,7 @@ const (
 const (
 	ReasonSettled        Reason = "Settled"        // all is well
 	ReasonDegraded       Reason = "Degraded"       // a machine or etcd's member list is not well, but no repair is due
-	ReasonRepairDeferred Reason = "RepairDeferred" // a budget defers a repair
+	ReasonRepairDeferred Reason = "RepairDeferred" // a budget or a breaker defers a repair
 	ReasonPaused         Reason = "Paused"
 	ReasonOwnerDeleting  Reason = "OwnerDeleting"
 )

@@ -27,7 +27,8 @@ type Workers struct {
 	// here. A machine is not repaired during its update, unless that is past UpdateTimeout.
 	//
 	// Breakers stop these repairs. Where no budget limits them, at most MaxUnavailable are under
-	// way, and at least one. Each lasts until its replacement has joined.
+	// way, and at least one. Each lasts until its replacement has joined. A budget for repairs takes
+	// the place of that limit, so give it CountNotJoined.
 	Check *health.Check
 
 	// Rollouts
@@ -36,9 +37,9 @@ type Workers struct {
 	// and is one if both come to zero.
 	MaxSurge, MaxUnavailable health.Limit
 
-	// MinReady is how long a new or updated machine must have worked before it counts. That starts at
-	// the latest of its Since, its UpdatedAt and its creation. It applies even if the machine is outdated
-	// by then, unless it only began to work after both MinReady and JoinTimeout. That looks like a blip.
+	// MinReady is how long a machine must have worked before it counts. That starts at the latest of its
+	// Since, its UpdatedAt and its creation. An outdated machine counts at once if its Since is more than
+	// MinReady and JoinTimeout after the other two. It is then taken to have had a blip.
 	MinReady time.Duration
 
 	// InPlace matches the outdated machines that can be updated. The plan then returns [Update] where
@@ -120,7 +121,7 @@ type Workers struct {
 // The first rule that gives a step wins:
 //
 //  1. While more machines stay than Replicas, delete those that were asked to be deleted.
-//  2. Delete the machines that await repair.
+//  2. Delete the machines that await repair, unless they are exempt or under repair in place.
 //  3. Delete the surplus: the up-to-date machines beyond Replicas.
 //  4. Create machines, until Replicas are up to date or the pool is at its ceiling.
 //  5. Delete or update outdated machines. A step has one verb, that of its first machine.

@@ -34,6 +34,7 @@ func ShareOf[R ~uint8](of func(int, R) (int, error), rounding R) Share {
 type account struct {
 	key                         string
 	total, disrupted, unhealthy int
+	updating                    int // of the disrupted
 	missing                     int
 	admitted                    *admitted // of the disrupted
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
-	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
@@ -53,6 +52,7 @@ type use uint8
 const (
 	unused use = iota
 	unavailable
+	updating
 	disrupted
 )
 
@@ -64,7 +64,9 @@ func Open[K ~string](budgets []Budget[K], machines []*machine.Snapshot, isJoinin
 		for _, m := range machines {
 			switch a := s.accounts.add(m); {
 			case a == nil:
-			case filters.Deleting(m) || state.Restarting(m) || b.CountNotJoined && isJoining(m):
+			case m.Updating && !filters.Deleting(m):
+				a.disrupted, a.updating, s.uses[m.Name] = a.disrupted+1, a.updating+1, updating
+			case filters.Deleting(m) || m.Repairing || b.CountNotJoined && isJoining(m):
 				a.disrupted++
 				s.uses[m.Name] = disrupted
 			case b.CountUnavailable && !m.Available():
@@ -105,6 +107,10 @@ func (b *Book[K]) Refusal(c Claim[K]) *Refusal {
 		case unused:
 			byOthers += a.unhealthy
 		case unavailable:
+		case updating:
+			if byOthers--; c.Kind == Repair {
+				byOthers -= a.updating - 1 // or hung updates would block each other's repair
+			}
 		case disrupted:
 			byOthers--
 		}
@@ -129,11 +135,14 @@ func (b *Book[K]) Take(c Claim[K]) {
 
 func (b *Book[K]) take(s slots[K], a *account, m *machine.Snapshot) {
 	before, was := *a, s.uses[m.Name]
-	if was == disrupted {
-		return
-	}
-	if was == unavailable {
+	switch was {
+	case unused:
+	case unavailable:
 		a.unhealthy--
+	case updating:
+		a.disrupted, a.updating = a.disrupted-1, a.updating-1
+	case disrupted:
+		return
 	}
 	a.disrupted, a.admitted, s.uses[m.Name] = a.disrupted+1, &admitted{m, a.admitted}, disrupted
 	b.undo = append(b.undo, func() { *a, s.uses[m.Name] = before, was })

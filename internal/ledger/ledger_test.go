@@ -51,6 +51,14 @@ func TestAStartedMachineKeepsItsSlotInEveryBudget(t *testing.T) {
 	assert.Nil(t, book.Refusal(repair(m[3])), "it is out of scope")
 }
 
+func TestUpdatesDoNotBlockEachOthersRepair(t *testing.T) {
+	book, m := open(ledger.Budget[string]{Group: ledger.Group{Name: "b"}, Kinds: []string{ledger.Repair, ledger.ScaleDown}, Max: atMost(1)}, "m0 updating; m1 updating")
+	assert.NotNil(t, book.Refusal(claim{Machine: m[0], Kind: ledger.ScaleDown}))
+	require.Nil(t, book.Refusal(repair(m[0])))
+	book.Take(repair(m[0]))
+	assert.NotNil(t, book.Refusal(repair(m[1])))
+}
+
 func TestExpectedMachinesUseTheirPoolsAccounts(t *testing.T) {
 	book, m := open(ledger.Budget[string]{Group: ledger.Group{Name: "b", Per: zone}, Max: atMost(2), CountNotJoined: true}, "a1 in=a; a2 in=a; b1 in=b; b2 in=b nodeless age=1m")
 	book.Expect(1, m[:2])
