@@ -18,6 +18,8 @@ import (
 
 // In these scenarios, options meet that are each right alone. The expected steps are model-labelled.
 
+var everyKind = []health.Kind{health.KindRepair, health.KindRollout, health.KindScaleDown}
+
 func limited(w workers, slots int, kinds ...health.Kind) workers {
 	w.Budgets = append(w.Budgets, health.Budget{Name: fmt.Sprint("limit", len(w.Budgets)), Max: health.Count(slots), Kinds: kinds})
 	return w

@@ -101,8 +101,8 @@ func (p *pool) rebalance(surge int, protected filters.Func) {
 			spread.Capacity[m.FailureDomain]--
 		}
 	}
-	misplaced, _ := p.policy.Misplaced(spread, p.replicas) // the input has passed
-	isMisplaced := filters.And(among(misplaced), filters.Not(protected))
+	misplaced, _ := p.policy.Misplaced(spread, p.replicas)                               // the input has passed
+	isMisplaced := filters.And(among(misplaced), filters.Joined, filters.Not(protected)) // no launch is wasted
 	p.misplaced = map[string]bool{}
 	for i, m := range p.owned {
 		if isMisplaced(m) {

@@ -143,6 +143,7 @@ func TestRebalance(t *testing.T) {
 	pool := with(inPlace(zoned(rolling(3, 0, 1))), func(w *workers) { w.Rebalance = true })
 	runWorkers(t, []workersCase{
 		{"it is replaced, never updated", pool, uneven, "delete Outdated b1"},
+		{"a machine that boots is left to join", pool, "a1 in=a; b1 in=b; b2 in=b nodeless age=1m", "wait Joining b2 +19m0s"},
 		{"a protected machine is passed over", pool, "a1 in=a; b1 in=b protected; b2 in=b", "delete Outdated b2"},
 		{"and blocks nothing", pool, "a1 in=a; b1 in=b protected; b2 in=b protected", "none Settled"},
 		{"none moves to a host that is taken", with(pool, func(w *workers) { w.Capacity, w.Replicas = room{"a": 0, "c": 1}, 4 }),
@@ -150,7 +151,5 @@ func TestRebalance(t *testing.T) {
 		{"nor to one that is still draining", with(pool, func(w *workers) { w.Capacity, w.Replicas = room{"a": 1, "c": 0}, 2 }),
 			"a1 in=a deleting; b1 in=b; b2 in=b", "wait Deleting a1"},
 	})
-	why := explained(t, with(servers, func(c *controlPlane) { c.Setbacks = c.Setbacks.With("z", now) }), "a1 in=a; b1 in=b; b2 in=b nodeless; new in=c")
-	assert.Equal(t, "Delete b2 (not joined, misplaced) to advance the rollout.", why.Step.String())
-	assert.Len(t, why.Step.Setbacks, 1, "the spec has not changed, so the setback stands")
+	assert.Equal(t, "Delete b1 (misplaced) to advance the rollout.", explained(t, servers, uneven+"; new in=c").Step.String())
 }

@@ -97,13 +97,15 @@ func TestSetbacksAreRecorded(t *testing.T) {
 	before := setBack(map[string]time.Duration{"a": time.Minute, "b": time.Hour})
 	kept := setBack(map[string]time.Duration{"a": time.Minute})
 	for machines, want := range map[string]rollout.Setbacks{
-		"m1; m2; m3":                                 kept,
-		"m1; m2; m3 in=c nodeless awaiting":          kept.With("c", now),
-		"m1; m2; m3 nodeless awaiting":               kept,
-		"m1; m2; m3 in=c dead awaiting":              kept,
-		"m1; m2; m3; m4 in=c nodeless":               kept,
-		"m1; m2; m3; m4 in=c nodeless outdated":      nil,
-		"m1; m2; m3 in=c nodeless outdated awaiting": nil,
+		"m1; m2; m3":                                     kept,
+		"m1; m2; m3 in=c nodeless awaiting":              kept.With("c", now),
+		"m1; m2; m3 nodeless awaiting":                   kept,
+		"m1; m2; m3 in=c dead awaiting":                  kept,
+		"m1; m2; m3; m4 in=c nodeless":                   kept,
+		"m1; m2; m3; m4 in=c nodeless outdated":          nil,
+		"m1; m2; m3 in=c nodeless outdated awaiting":     nil,
+		"m1; m2 nodeless outdated awaiting; new age=2m":  kept,
+		"m1; m2 nodeless outdated awaiting; new age=30s": nil,
 	} {
 		assert.Equal(t, want, explained(t, controlPlane{Replicas: 3, Setbacks: before}, machines).Step.Setbacks, machines)
 		assert.Equal(t, want, explained(t, workers{Replicas: 3, Setbacks: before}, machines).Step.Setbacks, machines)

@@ -59,7 +59,7 @@ func next(plan Plan, now time.Time) (Step, error) {
 // finish returns the step as the caller gets it.
 func (d decision) finish() Step {
 	step := d.unmark(d.step)
-	step.Setbacks = d.room.setbacks.after(step, d.domainIsInnocent, d.now)
+	step.Setbacks = d.room.setbacks.after(step, d.owned, d.domainIsInnocent, d.now)
 	if len(step.Domains)+len(step.disrupted()) == 0 && d.suspension().reason == "" {
 		step.RecheckAt = clock.Earliest(step.RecheckAt, d.changeAt)
 	}

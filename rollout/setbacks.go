@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/internal/clock"
+	"github.com/machinepolicy/machinepolicy/machine"
 )
 
 // setbackPeriod is how long placement avoids a domain in which a launch failed.
@@ -20,8 +22,9 @@ const setbackPeriod = time.Hour
 // a setback, the one with the oldest is tried.
 //
 // The cause may be the configuration, and not the zone. So deleting an outdated machine
-// that never joined clears the record. The cause may also be etcd, which takes no new member
-// while a voter is down. So a control plane records none while one in another zone is down.
+// that never joined clears the setbacks from before the first machine of the new configuration.
+// The cause may also be etcd, which takes no new member while a voter is down. So a control
+// plane records none while one in another zone is down.
 //
 // Store [Step.Setbacks] before you carry the step out, and pass it to the next plan.
 // Its JSON form suits an annotation: {"c":"2026-06-01T00:00:00Z"}.
@@ -68,11 +71,19 @@ func (s Setbacks) inForce(now time.Time) Setbacks {
 }
 
 // after returns the record as it stands once the step is carried out.
-func (s Setbacks) after(step Step, domainIsInnocent filters.Func, now time.Time) Setbacks {
+func (s Setbacks) after(step Step, owned []*machine.Snapshot, domainIsInnocent filters.Func, now time.Time) Setbacks {
 	next := Setbacks{}
+	maps.Copy(next, s)
 	outdated, upToDate := split(filters.Select(step.Machines, filters.Not(filters.Joined)), filters.Outdated)
-	if len(outdated) == 0 {
-		maps.Copy(next, s)
+	if len(outdated) > 0 {
+		// The old spec may have caused each setback up to the first machine of the new one.
+		var newSpec time.Time
+		for _, m := range owned {
+			if !m.Outdated && m.Created.After(outdated[0].Created) {
+				newSpec = clock.Earliest(newSpec, m.Created)
+			}
+		}
+		maps.DeleteFunc(next, func(_ string, at time.Time) bool { return newSpec.IsZero() || !at.After(newSpec) })
 	}
 	for _, m := range filters.Select(upToDate, filters.Not(domainIsInnocent)) {
 		if step.Repair && m.FailureDomain != "" {

@@ -26,10 +26,7 @@ func TestPoolsAgreeOnSharedBudgets(t *testing.T) {
 			text += fmt.Sprintf("m%d in=%s %s; ", i, abc[i%3], strings.Join(words, " "))
 		}
 		all := sketch.Machines(text)
-		budgets := rapid.SliceOfN(rapid.Custom(drawBudget), 1, 2).Draw(t, "budgets")
-		for i := range budgets {
-			budgets[i].Name = fmt.Sprint(i)
-		}
+		budgets := drawFleetBudgets(t)
 
 		var steps []rollout.Step
 		for i, zone := range abc {
@@ -40,10 +37,10 @@ func TestPoolsAgreeOnSharedBudgets(t *testing.T) {
 			require.NoError(t, err)
 			steps = append(steps, step)
 		}
-		checkBudgets(t, budgets, all, now, steps...)
+		checkSlots(t, budgets, all, steps)
 
 		// Nor may each pool think that another has the slot.
-		isPlain := func(b health.Budget) bool { return b.Window.Next == nil && !b.CountUnavailable }
+		isPlain := func(b health.Budget) bool { return !b.CountUnavailable }
 		due := filters.And(filters.AwaitingRepair, filters.Not(filters.Or(filters.RepairExempt, filters.Unobservable, filters.HasLabel("protected"))))
 		if isPlain(budgets[0]) && isPlain(budgets[len(budgets)-1]) && slices.ContainsFunc(all, due) && !slices.ContainsFunc(all, filters.Deleting) {
 			require.True(t, slices.ContainsFunc(steps, func(s rollout.Step) bool { return s.Action == rollout.Delete }), "%v", steps)

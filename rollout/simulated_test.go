@@ -46,51 +46,6 @@ func checked(plan planner, owned []*machine.Snapshot, at time.Time) rollout.Step
 	return step
 }
 
-var everyKind = []health.Kind{health.KindRepair, health.KindRollout, health.KindScaleDown}
-
-func drawBudget(t *rapid.T) health.Budget {
-	b := health.Budget{
-		Name: "drawn", Max: health.Count(rapid.IntRange(1, 2).Draw(t, "slots")), Kinds: rapid.SliceOfN(rapid.SampledFrom(everyKind), 1, 3).Draw(t, "kinds"),
-		CountNotJoined: rapid.Bool().Draw(t, "count joining"), CountUnavailable: rapid.Bool().Draw(t, "count unavailable"),
-	}
-	if rapid.Bool().Draw(t, "per domain") {
-		b.Per = func(m *machine.Snapshot) string { return m.FailureDomain }
-	}
-	if rapid.Bool().Draw(t, "closed for half of each hour") {
-		b.Max, b.Window = health.Count(0), health.Window{Duration: 30 * time.Minute, Next: func(t time.Time) time.Time { return t.Truncate(time.Hour).Add(time.Hour) }}
-	}
-	return b
-}
-
-var kindOf = map[rollout.Reason]health.Kind{
-	rollout.ReasonRepair: health.KindRepair, rollout.ReasonOutdated: health.KindRollout, rollout.ReasonScaleDown: health.KindScaleDown,
-}
-
-// checkBudgets fails if the victims, with the machines that use a slot already, are more than a budget allows.
-func checkBudgets(t require.TestingT, budgets []health.Budget, all []*machine.Snapshot, at time.Time, steps ...rollout.Step) {
-	for _, b := range budgets {
-		if b.Window.Next != nil && b.Window.Next(at.Add(-b.Window.Duration)).After(at) {
-			continue
-		}
-		var victims []*machine.Snapshot
-		for _, step := range steps {
-			// A scale-down may take a named machine of the rollout along.
-			if kind := kindOf[step.Reason]; slices.Contains(b.Kinds, kind) || len(b.Kinds) == 0 && kind == health.KindRepair {
-				victims = append(victims, filters.Select(step.Machines, func(m *machine.Snapshot) bool {
-					return kind != health.KindScaleDown || !m.DeleteRequested || !m.Outdated
-				})...)
-			}
-		}
-		slots, _ := b.Max.Of(0, health.RoundDown)
-		for _, v := range victims {
-			using := filters.Count(all, func(m *machine.Snapshot) bool {
-				return (b.Per == nil || b.Per(m) == b.Per(v)) && (m.Deleting || m.Repairing || slices.Contains(victims, m))
-			})
-			require.LessOrEqual(t, using, slots, "budget %s is overdrawn by %s", b.Name, v.Name)
-		}
-	}
-}
-
 func drawAvoided(t *rapid.T, domains []string) []string {
 	return domains[:rapid.IntRange(0, len(domains)).Draw(t, "avoided")]
 }
