@@ -11,9 +11,9 @@ import (
 )
 
 // shareSlotsWithPeers hands out the slots early, if peers compete for them. They cannot see what the later gates hold.
-func (c *crew) shareSlotsWithPeers() {
+func (c *crew) shareSlotsWithPeers() (shared bool) {
 	if len(c.plan.Budgets)+len(c.plan.Breakers) == 0 {
-		return
+		return false
 	}
 	staying := filters.Select(c.peers, filters.Not(filters.Deleting))
 	rivals := agendaOf(health.KindRepair, filters.Select(staying, state.AwaitsRepair))
@@ -25,6 +25,7 @@ func (c *crew) shareSlotsWithPeers() {
 	if rivals = rivals.free(); len(rivals) > 0 {
 		c.handOutSlots(rivals)
 	}
+	return len(rivals) > 0
 }
 
 // handOutSlots holds what gets no slot. First comes what can be done at once. A working machine may have

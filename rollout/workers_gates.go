@@ -19,12 +19,14 @@ func (c *crew) passGates() {
 	c.rollouts.pass(c.doubt.onlyIf(c.inPlace != nil).onAll()) // or a wiped status would turn an update into a deletion
 	c.chooseExtra(c.rollouts.free().machines())
 	c.rollouts.pass(c.ownRestart)
-	c.shareSlotsWithPeers()
+	shared := c.shareSlotsWithPeers()
 	replacements.pass(c.hostForReplacement)
 	c.rollouts.pass(c.standbyForUpdates())
 	c.rollouts.pass(c.domainTurn())
 	c.limitOwnRepairs()
-	c.handOutSlots(nil)
+	if !shared {
+		c.handOutSlots(nil)
+	}
 	c.rollouts.pass(c.scaleDownFirst())
 	c.earnSurge()
 }
