@@ -57,7 +57,7 @@ func (a agenda) ranked(policy selection.Policy, pool selection.Pool) (ordered ag
 }
 
 // free returns the entries that nothing holds.
-func (a agenda) free() agenda { return a.heldBy("") }
+func (a agenda) free() agenda { return a.where(func(d *due) bool { return d.reason == "" }) }
 
 func (a agenda) heldBy(reasons ...Reason) agenda {
 	return a.where(func(d *due) bool { return slices.Contains(reasons, d.reason) })

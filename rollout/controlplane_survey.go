@@ -85,7 +85,7 @@ func (s *survey) writeAgenda() {
 	s.due, s.next = nil, nil
 	isCandidate := s.candidates()
 	shrinking := s.excess(len(s.owned), len(s.owned)-len(s.outdated), s.surge) > 0
-	s.chooseExtra(s.outdated)
+	s.chooseExtra(agendaOf(health.KindRollout, s.outdated))
 	add := func(m *machine.Snapshot, kind health.Kind) {
 		d := &due{machine: m, kind: kind}
 		if s.due = append(s.due, d); isRepair(d) || isCandidate(m) {

@@ -28,13 +28,13 @@ func (p *pool) outlastsRollout(m *machine.Snapshot) bool {
 	return !filters.Deleting(m) && (!awaitsRollout(m) || p.isUpdatable(m))
 }
 
-// chooseExtra picks, of the candidates, the updatable machines that are deleted all the same.
+// chooseExtra picks, of the free candidates, the updatable machines that are deleted all the same.
 // Say Replicas is 3, one machine is up to date, and three are updatable. One of those three is extra.
-func (p *pool) chooseExtra(candidates []*machine.Snapshot) {
+func (p *pool) chooseExtra(candidates agenda) {
 	if p.extra, p.standby = map[*machine.Snapshot]bool{}, nil; p.inPlace == nil {
 		return
 	}
-	for _, m := range p.lastInLine(filters.Select(candidates, p.isUpdatable), filters.Count(p.owned, p.outlastsRollout)-p.replicas) {
+	for _, m := range p.lastInLine(filters.Select(candidates.free().machines(), p.isUpdatable), filters.Count(p.owned, p.outlastsRollout)-p.replicas) {
 		p.extra[m], p.standby = true, cmp.Or(p.standby, m)
 	}
 }

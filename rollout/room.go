@@ -32,23 +32,14 @@ func (r room) place(owned []*machine.Snapshot, leaving filters.Func, n int) (pla
 	if r.cannotCreate != "" {
 		return nil, nil
 	}
-	inDomain := map[string][]*machine.Snapshot{}
-	for _, m := range owned {
+	owned = slices.Clone(owned)
+	for i, m := range owned {
 		if m.Outdated != leaving(m) {
 			counted := *m
-			counted.Outdated, m = !m.Outdated, &counted
+			counted.Outdated, owned[i] = !m.Outdated, &counted
 		}
-		inDomain[m.FailureDomain] = append(inDomain[m.FailureDomain], m)
 	}
-	for _, group := range r.choices() {
-		// Each group sees only its own domains. With thousands of groups, that keeps the work linear.
-		layout := failuredomain.Layout{Domains: group, Seed: r.layout.Seed, Capacity: map[string]int{}}
-		for _, domain := range group {
-			layout.Owned = append(layout.Owned, inDomain[domain]...)
-			if limit, limited := r.layout.Capacity[domain]; limited {
-				layout.Capacity[domain] = limit
-			}
-		}
+	for _, layout := range r.layouts(owned) {
 		domains, err := layout.PlaceN(n - len(placed))
 		if err != nil {
 			return nil, err
@@ -56,6 +47,31 @@ func (r room) place(owned []*machine.Snapshot, leaving filters.Func, n int) (pla
 		placed = append(placed, domains...)
 	}
 	return placed, nil
+}
+
+// layouts returns a layout for each of the choices. Each has only its own domains'
+// machines and capacities, which keeps the work linear when there are thousands.
+func (r room) layouts(owned []*machine.Snapshot) []failuredomain.Layout {
+	if len(r.setbacks) == 0 {
+		r.layout.Owned = owned
+		return []failuredomain.Layout{r.layout}
+	}
+	var layouts []failuredomain.Layout
+	inDomain := map[string][]*machine.Snapshot{}
+	for _, m := range owned {
+		inDomain[m.FailureDomain] = append(inDomain[m.FailureDomain], m)
+	}
+	for _, group := range r.choices() {
+		layout := failuredomain.Layout{Domains: group, Seed: r.layout.Seed, Capacity: map[string]int{}}
+		for _, domain := range group {
+			layout.Owned = append(layout.Owned, inDomain[domain]...)
+			if limit, limited := r.layout.Capacity[domain]; limited {
+				layout.Capacity[domain] = limit
+			}
+		}
+		layouts = append(layouts, layout)
+	}
+	return layouts
 }
 
 // choices groups the domains, best first: those with no setback, then by the age of their

@@ -17,7 +17,7 @@ func (c *crew) passGates() {
 	replacements.pass(c.protection)
 	replacements.pass(sight)
 	c.rollouts.pass(c.doubt.onlyIf(c.inPlace != nil).onAll()) // or a wiped status would turn an update into a deletion
-	c.chooseExtra(c.rollouts.free().machines())
+	c.chooseExtra(c.rollouts)
 	c.rollouts.pass(c.ownRestart)
 	shared := c.shareSlotsWithPeers()
 	replacements.pass(c.hostForReplacement)
