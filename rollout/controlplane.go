@@ -20,8 +20,8 @@ type ControlPlane struct {
 	Seed     string   // breaks ties in placement; use the cluster's name
 	Setbacks Setbacks // the last [Step.Setbacks]
 
-	// Etcd
-
+	// # Etcd
+	//
 	// MinReady is as in [Workers]. Always set it.
 	// Otherwise a spec that crashes after a while can replace every voter.
 	MinReady time.Duration
@@ -48,8 +48,8 @@ type ControlPlane struct {
 	// control. Each blocks every step, since it may have a vote in etcd.
 	Unowned []*machine.Snapshot
 
-	// Repairs
-
+	// # Repairs
+	//
 	// Check is as in [Workers]. Quorum and the budgets limit its repairs, and nothing else needs to.
 	Check *health.Check
 
@@ -59,8 +59,8 @@ type ControlPlane struct {
 	LastAttempt health.Attempt
 	History     map[string]health.Attempt
 
-	// Rollouts
-
+	// # Rollouts
+	//
 	// DeleteFirst deletes or updates an outdated machine before creating another, for sites with no
 	// spare host. The only machine is never deleted first. It is updated, and you accept the outage.
 	DeleteFirst bool
@@ -75,16 +75,16 @@ type ControlPlane struct {
 	// An owner that is paused or deleting takes no step.
 	Paused, Deleting bool
 
-	// Placement
-
+	// # Placement
+	//
 	// These four are as in [Workers].
 	Capacity     map[string]int
 	Avoid        []string
 	CannotCreate string
 	Rebalance    bool
 
-	// Timeouts
-
+	// # Timeouts
+	//
 	// Grace is how long a machine may fail before it is taken for broken, counted from
 	// [machine.Snapshot.Since]. The default is five minutes.
 	Grace time.Duration

@@ -20,8 +20,8 @@ type Workers struct {
 	Seed     string   // breaks ties in placement; use the cluster's name
 	Setbacks Setbacks // the last [Step.Setbacks]
 
-	// Repairs
-
+	// # Repairs
+	//
 	// Check makes the plan judge its own machines. It takes the unhealthy ones as awaiting repair,
 	// so you store no mark. Marks that you set still count. A zero StartupTimeout means JoinTimeout
 	// here. A machine is not repaired during its update, unless that is past UpdateTimeout.
@@ -31,8 +31,8 @@ type Workers struct {
 	// the place of that limit, so give it CountNotJoined.
 	Check *health.Check
 
-	// Rollouts
-
+	// # Rollouts
+	//
 	// Percentages are of Replicas. MaxSurge rounds up. MaxUnavailable rounds down,
 	// and is one if both come to zero.
 	MaxSurge, MaxUnavailable health.Limit
@@ -62,8 +62,7 @@ type Workers struct {
 	// Policy orders deletions and updates. The default is selection.Workers(selection.Oldest).
 	Policy selection.Policy
 
-	// Limits
-
+	// # Limits
 	Budgets  []health.Budget  // for repairs, rollouts and scale-downs
 	Breakers []health.Breaker // halt the rollout in their scope; see [health.Ledger.Breakers]
 
@@ -81,8 +80,8 @@ type Workers struct {
 	// An owner that is paused or deleting takes no step.
 	Paused, Deleting bool
 
-	// Placement
-
+	// # Placement
+	//
 	// Capacity and Avoid are as in [failuredomain.Layout].
 	// Like Setbacks, they steer new machines, and move none that exists.
 	Capacity map[string]int
@@ -98,8 +97,8 @@ type Workers struct {
 	// that works. So put such a domain in Avoid.
 	Rebalance bool
 
-	// Timeouts
-
+	// # Timeouts
+	//
 	// JoinTimeout is how long a new or updated machine is waited for.
 	// The default is [health.DefaultJoinTimeout].
 	JoinTimeout time.Duration

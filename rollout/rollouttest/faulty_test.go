@@ -114,7 +114,7 @@ func report(t *testing.T, check func(testing.TB)) string {
 }
 
 func TestFaultyStepsAreCaught(t *testing.T) {
-	fixedPlane := rollout.ControlPlane{InPlace: filters.And(), DeleteFirst: true, MinReady: time.Minute}
+	fixedPlane := rollout.ControlPlane{InPlace: filters.Outdated, DeleteFirst: true, MinReady: time.Minute}
 	for _, c := range []struct {
 		name  string
 		check func(testing.TB)

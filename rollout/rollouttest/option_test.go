@@ -76,7 +76,7 @@ func TestUpdatesAreDrawnOnlyIfAskedFor(t *testing.T) {
 		}, options...)
 		return seen
 	}
-	fixed := rollouttest.Like(rollout.Workers{InPlace: filters.And()})
+	fixed := rollouttest.Like(rollout.Workers{InPlace: filters.Outdated})
 	assert.NotContains(t, reasons(), "update")
 	assert.Contains(t, reasons(fixed), "UpdateStuck")
 	assert.NotContains(t, reasons(fixed, rollouttest.Without(simulate.UpdateHangs, simulate.HostDown, simulate.DomainDown)), "UpdateStuck")

@@ -85,7 +85,7 @@ func (f fields) drawOptions(t *rapid.T) {
 		*f.capacity = rapid.MapOf(rapid.SampledFrom(places), rapid.IntRange(0, 3)).Draw(t, "capacity")
 	}
 	if sometimes(t, "in place") {
-		*f.inPlace = filters.And()
+		*f.inPlace = filters.Outdated
 		if replaced := drawSome(t, "not in place", owned); replaced != nil {
 			*f.inPlace = filters.Not(replaced)
 		}

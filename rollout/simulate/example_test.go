@@ -101,7 +101,7 @@ func ExampleViolation() {
 
 // What if an update in place hangs?
 func ExampleWorld_updates() {
-	plan := rollout.Workers{Owned: onePerZone(true), Replicas: 3, InPlace: filters.And()}
+	plan := rollout.Workers{Owned: onePerZone(true), Replicas: 3, InPlace: filters.Outdated}
 	world := simulate.World{Start: now, Faults: []simulate.Fault{{Kind: simulate.UpdateHangs, Machine: "m2"}}}
 	trace, err := world.Workers(plan, rollout.Workers.Next)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/internal/roster"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
@@ -55,7 +56,7 @@ func (w World) ControlPlane(plan rollout.ControlPlane, next func(rollout.Control
 		inPlace: plan.InPlace, updateTimeout: plan.UpdateTimeout, rebalance: plan.Rebalance,
 		excuses: map[rollout.Reason]bool{
 			rollout.ReasonPaused: plan.Paused, rollout.ReasonOwnerDeleting: plan.Deleting, rollout.ReasonCannotCreate: plan.CannotCreate != "",
-			rollout.ReasonUnownedMachine: filters.Count(plan.Unowned, filters.And()) > 0,
+			rollout.ReasonUnownedMachine: len(roster.Present(plan.Unowned)) > 0,
 			rollout.ReasonEtcdAlarm:      plan.EtcdAlarm != "" || slices.ContainsFunc(plan.Members, func(m health.Member) bool { return m.Alarm != "" }),
 		},
 	}, view{
