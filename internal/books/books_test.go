@@ -82,6 +82,15 @@ func TestEveryBookHasItsSay(t *testing.T) {
 	assert.Nil(t, all.Refusal(repair(2)))
 }
 
+func TestACallersFunctionsSeeTheOriginal(t *testing.T) {
+	m := sketch.Machines("marked in=z; original in=a")
+	marks := books.Marks{Original: func(*machine.Snapshot) *machine.Snapshot { return m[1] }}
+	freeze := health.Budget{Name: "b", Scope: filters.InDomain("a"), Per: func(m *machine.Snapshot) string { return m.Name }}
+	all, err := books.Open(health.Ledger{Machines: m[:1], Budgets: []health.Budget{freeze}}, marks, now)
+	require.NoError(t, err)
+	assert.Equal(t, "original", all.Admit(books.Claim{Machine: m[0], Kind: health.KindRepair}).Key)
+}
+
 func TestOpenChecksItsInput(t *testing.T) {
 	none, err := books.Open(health.Ledger{}, unmarked, now)
 	require.NoError(t, err)
