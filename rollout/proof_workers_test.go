@@ -60,7 +60,7 @@ func proveWorkers(t *testing.T, words []string, change func(*workers)) {
 		t.Run(fmt.Sprint("replicas=", replicas), func(t *testing.T) {
 			t.Parallel()
 			everyFleet(words, upTo(2, 4), func(text string) {
-				for _, limits := range [][2]int{{0, 1}, {1, 0}, {0, 2}, {2, 1}} {
+				for _, limits := range [][2]int{{0, 1}, {1, 0}, {0, 2}, {2, 1}}[:upTo(2, 4)] {
 					plan := with(rolling(replicas, limits[0], limits[1]), change)
 					strict := budgeted(plan, 1, "")
 					strict.Budgets[0].CountNotJoined = true

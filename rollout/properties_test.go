@@ -73,7 +73,7 @@ func drawSlots(t *rapid.T, name string) health.Budget {
 // forPlans draws many plans for each of rapid's checks, since most plans meet few options.
 func forPlans(t *testing.T, property func(t *rapid.T, plan planner, owned []*machine.Snapshot, step rollout.Step)) {
 	rapid.Check(t, func(t *rapid.T) {
-		for range rapid.IntRange(1, upTo(100, 2000)).Draw(t, "plans") {
+		for range rapid.IntRange(1, upTo(60, 2000)).Draw(t, "plans") {
 			plan, owned := drawPlan(t)
 			step, err := plan.Next(now)
 			require.NoError(t, err)
