@@ -121,8 +121,11 @@ func TestUpdatesWithASurgeEndEven(t *testing.T) {
 func TestTheSurgeGoesToTheMachineThatCannotBeUpdated(t *testing.T) {
 	for _, updatable := range abc[:2] {
 		plan := with(rolling(2, 1, 0), func(w *workers) { w.Domains, w.InPlace = abc[:2], filters.InDomain(updatable) })
-		told, owned := story(t, plan, "a1 in=a outdated; b1 in=b outdated")
-		assert.Equal(t, 1, filters.Count(owned, filters.InDomain("a")), told)
+		for _, plan := range []workers{plan, limited(plan, 1, health.KindRollout), with(plan, func(w *workers) { w.OneDomainAtATime = true })} {
+			told, owned := story(t, plan, "a1 in=a outdated; b1 in=b outdated")
+			assert.Equal(t, 1, filters.Count(owned, filters.InDomain("a")), told)
+			assert.Contains(t, told, "Settled")
+		}
 	}
 }
 

@@ -15,8 +15,8 @@ func (c *crew) earnSurge() {
 		len(slices.Concat(c.surplus, c.outdatedSurplus, c.rollouts).refused()) > 0
 
 	updates, rollouts := split(c.rollouts.free().machines(), c.isUpdate)
-	if c.unavailable == 0 && len(rollouts) < c.surge { // otherwise they share the surge of the others
-		rollouts = append(rollouts, c.lastInLine(updates, 1)...) // one machine is enough for all updates
+	if c.unavailable == 0 && len(updates) > 0 && len(rollouts) < c.surge { // otherwise they share the surge of the others
+		rollouts = append(rollouts, c.makesWayForStandby(updates)...)
 	}
 	// A protected machine gets a replacement too, so that someone can delete it by hand.
 	for _, d := range slices.SortedFunc(slices.Values(c.rollouts.heldBy(ReasonProtected)), byMachine) {
@@ -26,6 +26,16 @@ func (c *crew) earnSurge() {
 	}
 	c.repaired = c.repairs.free().machines()
 	c.replaced = slices.Concat(c.repaired, without(rollouts, c.repaired))
+}
+
+// makesWayForStandby returns the machine that goes for the one new machine that all updates share.
+// That is one which must be replaced anyway, if its turn is still to come.
+func (c *crew) makesWayForStandby(updates []*machine.Snapshot) []*machine.Snapshot {
+	waiting := slices.Concat(c.rollouts.refused(), c.rollouts.heldBy(ReasonOtherDomain)).machines()
+	if m := c.policy.Victim(c.choosing(filters.Select(waiting, filters.Not(c.isUpdate)))); m != nil {
+		return []*machine.Snapshot{m}
+	}
+	return c.lastInLine(updates, 1)
 }
 
 // slowStart returns the rollout's own limits. Together they are at most the number of
