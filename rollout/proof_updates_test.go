@@ -28,7 +28,7 @@ func TestEveryControlPlaneUpdate(t *testing.T) {
 		for _, outcomes := range [][]kind{{sound}, {sound, degraded, apiDown, dead}} {
 			mixed := &explorer{plan: plan, memberList: true, outcomes: outcomes, known: map[state]int{}}
 			fixed := &explorer{plan: plan, outcomes: outcomes, known: map[state]int{}, fixedFleet: true}
-			for n := plan.Replicas; n <= min(plan.Replicas+1, upTo(3, 4)); n++ {
+			for n := plan.Replicas; n <= min(plan.Replicas+1, upTo(3, 5)); n++ {
 				multisets(cells, n, nil, func(cells []cell) {
 					s := stateOf(cells...)
 					err := mixed.start(s)
