@@ -7,6 +7,7 @@ import (
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/internal/books"
+	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
@@ -17,7 +18,8 @@ func (s *survey) passGates() {
 	s.due.pass(s.breakers)
 	s.due.pass(s.budgets)
 	s.noteRationed()
-	s.due.pass(func(d *due) hold { return s.restarts().onlyIf(!isRepair(d)) })
+	_, others := s.due.split(isRepair)
+	others.pass(s.restarts().onAll())
 	s.due.pass(s.guard)
 	s.due.pass(s.keepStandby(s.next, s.isSound))
 }
@@ -65,7 +67,7 @@ func (s *survey) guard(d *due) hold {
 		return need
 	case s.serves(m) && len(s.owned) < s.replicas:
 		return hold{reason: ReasonNeeded}
-	case d.kind == health.KindRepair, s.isUnsound(m) && s.isSpare(m):
+	case isRepair(d), s.isUnsound(m) && s.isSpare(m):
 		return hold{}
 	case m.Outdated && m.Joined && len(s.broken) > 0:
 		return holdOver(ReasonBrokenMachine, s.broken)
@@ -139,4 +141,4 @@ func (s *survey) isInGrace(m *machine.Snapshot) bool {
 	return s.isUnsound(m) && s.now.Before(s.graceEnds(m))
 }
 
-func (s *survey) graceEnds(m *machine.Snapshot) time.Time { return after(m.Since, s.plan.Grace) }
+func (s *survey) graceEnds(m *machine.Snapshot) time.Time { return clock.After(m.Since, s.plan.Grace) }

@@ -3,7 +3,6 @@ package rollout
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
@@ -81,10 +80,10 @@ func split(machines []*machine.Snapshot, match filters.Func) (matching, others [
 	return filters.Select(machines, match), filters.Select(machines, filters.Not(match))
 }
 
-// among matches the machines of the lists.
-func among(lists ...[]*machine.Snapshot) filters.Func {
+// among matches the machines of the list.
+func among(machines []*machine.Snapshot) filters.Func {
 	set := map[*machine.Snapshot]bool{}
-	for _, m := range slices.Concat(lists...) {
+	for _, m := range machines {
 		set[m] = true
 	}
 	return func(m *machine.Snapshot) bool { return set[m] }

@@ -11,14 +11,6 @@ import (
 
 // This file has the holds that time ends, for both kinds of plan.
 
-// after returns the zero time, which means never, if the start is not known.
-func after(start time.Time, d time.Duration) time.Time {
-	if start.IsZero() {
-		return start
-	}
-	return start.Add(d)
-}
-
 func (p *pool) isPast(deadline time.Time) bool { return !deadline.IsZero() && !p.now.Before(deadline) }
 
 // waitOrStuck waits for the machines, and is stuck once one of them has passed its deadline.
@@ -33,7 +25,7 @@ func (p *pool) waitOrStuck(wait, stuck Reason, machines []*machine.Snapshot, dea
 
 func (p *pool) deletions() hold {
 	return p.waitOrStuck(ReasonDeleting, ReasonDeletionStuck, p.where(filters.Deleting),
-		func(m *machine.Snapshot) time.Time { return after(m.DeletingSince, p.deletionTimeout) })
+		func(m *machine.Snapshot) time.Time { return clock.After(m.DeletingSince, p.deletionTimeout) })
 }
 
 func (p *pool) restarts() hold {
@@ -42,13 +34,17 @@ func (p *pool) restarts() hold {
 	return gravest(updates, holdOver(ReasonRepairing, staying))
 }
 
-func (p *pool) updateEnds(m *machine.Snapshot) time.Time { return after(m.UpdatedAt, p.updateTimeout) }
+func (p *pool) updateEnds(m *machine.Snapshot) time.Time {
+	return clock.After(m.UpdatedAt, p.updateTimeout)
+}
 
 func (p *pool) isJoining(m *machine.Snapshot) bool { return state.Joining(m, p.joinTimeout, p.now) }
 
 func (p *pool) isYoung(m *machine.Snapshot) bool { return p.now.Before(p.joinEnds(m)) }
 
-func (p *pool) joinEnds(m *machine.Snapshot) time.Time { return after(state.Started(m), p.joinTimeout) }
+func (p *pool) joinEnds(m *machine.Snapshot) time.Time {
+	return clock.After(state.Started(m), p.joinTimeout)
+}
 
 func (p *pool) joins(machines []*machine.Snapshot) hold {
 	return holdOver(ReasonJoining, machines).ending(p.joinEnds)

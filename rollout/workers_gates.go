@@ -31,7 +31,7 @@ func (c *crew) passGates() {
 	c.earnSurge()
 }
 
-// The floor is the last gate. A rule asks it only when its turn comes, which halves the time of a large create.
+// The floor is the last gate. A rule asks it only when its turn comes, so that a create ranks no machine.
 
 func (c *crew) repairsAboveFloor() []*machine.Snapshot {
 	return c.spare.forRepairs().letGo(c.policy.ForRepair(), c.repairs)

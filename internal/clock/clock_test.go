@@ -27,3 +27,9 @@ func TestLatest(t *testing.T) {
 	early, late := time.Unix(1, 0), time.Unix(2, 0)
 	assert.Equal(t, late, clock.Latest(early, late, time.Time{}))
 }
+
+func TestAfter(t *testing.T) {
+	start := time.Unix(100, 0)
+	assert.Equal(t, time.Unix(160, 0), clock.After(start, time.Minute))
+	assert.Zero(t, clock.After(time.Time{}, time.Minute))
+}

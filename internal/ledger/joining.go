@@ -31,9 +31,7 @@ func Down(isJoining filters.Func) filters.Func {
 // It then frees its slot, and begins to count in a breaker.
 func FirstTimeout(joining []*machine.Snapshot, timeout time.Duration) (first time.Time) {
 	for _, m := range joining {
-		if start := state.Started(m); !start.IsZero() {
-			first = clock.Earliest(first, start.Add(timeout))
-		}
+		first = clock.Earliest(first, clock.After(state.Started(m), timeout))
 	}
 	return first
 }
