@@ -58,8 +58,9 @@ type Repairs struct {
 //  4. the rest.
 //
 // Group 3 gives way because its plan may keep a working machine until a dead one is replaced.
-// For the same reason, a dead etcd voter comes before every live one, whatever their groups.
-// A machine that has not joined comes before both, since it may be a dead voter too.
+// For the same reason, control-plane machines come worst first, whatever their groups: dead etcd
+// voters, and then the others by their [machine.Grade]. A machine that has not joined comes before
+// them all, since it may be a dead voter too.
 //
 // A peer that awaits repair takes its slot in the same way. A machine that is
 // exempt or unobservable takes none. So mark the machines of a paused pool as exempt.
@@ -125,22 +126,41 @@ func (r Repairs) inOrder(all, claimants []*machine.Snapshot, failing map[*machin
 	ranked := r.Policy.ForRepair().Victims(selection.Pool{Owned: all, Candidates: claimants, Domains: r.Domains}, len(claimants))
 
 	ranked = roster.Grouped(ranked, filters.And(filters.AwaitingRepair, filters.Or(outOfService, hasFault)), outOfService, filters.AwaitingRepair)
-	// giveWay moves the judged voters that match behind the last machine that quorum wants gone first.
-	giveWay := func(voter, first filters.Func) {
+	// Each judged server moves behind the last machine that its control plane wants gone first.
+	for turn := deadVoter; turn <= soundServer; turn++ {
 		for i, m := range slices.Backward(ranked) {
-			if first(m) {
-				copy(ranked, roster.Grouped(ranked[:i+1], func(m *machine.Snapshot) bool { return !m.Joined || !voter(m) || failing[m] == nil }))
-				return
+			if turnOf(m) < turn {
+				copy(ranked, roster.Grouped(ranked[:i+1], func(m *machine.Snapshot) bool { return turnOf(m) != turn || failing[m] == nil }))
+				break
 			}
 		}
 	}
-	isDead := filters.Etcd(machine.Unhealthy, machine.Unknown)
-	giveWay(isDead, filters.Not(filters.Joined))
-	giveWay(filters.Etcd(machine.Healthy), filters.Or(isDead, filters.Not(filters.Joined)))
 
 	var wanted []Disruption
 	for _, m := range ranked {
 		wanted = append(wanted, Disruption{Machine: m, Kind: KindRepair})
 	}
 	return wanted
+}
+
+// A control plane gives up its machines in this order.
+const (
+	notJoined = iota
+	deadVoter
+	downServer
+	servingServer
+	soundServer
+	noServer
+)
+
+func turnOf(m *machine.Snapshot) int {
+	switch {
+	case !m.Joined:
+		return notJoined
+	case m.Etcd.Failing():
+		return deadVoter
+	case m.APIServer == machine.Unreported && m.Etcd == machine.Unreported:
+		return noServer
+	}
+	return downServer + int(m.Grade(machine.ExternalEtcd))
 }

@@ -34,6 +34,7 @@ var words = map[string]func(m *machine.Snapshot){
 	"degraded":         func(m *machine.Snapshot) { m.Components = machine.Unhealthy },
 	"check-failed":     func(m *machine.Snapshot) { m.HealthCheck = machine.Unhealthy },
 	"no-etcd":          func(m *machine.Snapshot) { m.Etcd = machine.Unreported },
+	"worker":           func(m *machine.Snapshot) { m.APIServer, m.Etcd = machine.Unreported, machine.Unreported },
 	"dead": func(m *machine.Snapshot) {
 		m.APIServer, m.Etcd, m.Node = machine.Unknown, machine.Unknown, machine.Unhealthy
 	},
