@@ -24,6 +24,8 @@ func (s *survey) standstill() Step {
 	})
 	recovery := holdOver(ReasonGrace, s.where(s.isInGrace)).ending(s.graceEnds).onlyIf(isDown || mayBeDown)
 	rolloutOrResize := len(s.owned) != s.replicas || slices.ContainsFunc(s.owned, filters.Outdated)
+	// While etcd may be down, a budget is to blame only for a step that quorum allows.
+	wouldHelp := func(d *due) bool { return !mayBeDown || s.ruling(d).Allowed }
 
 	obstacle := s.obstacle()
 	h := gravest(
@@ -34,7 +36,7 @@ func (s *survey) standstill() Step {
 		recovery,
 		warmUps.onlyIf(held(ReasonWarmingUp).reason != ""),
 		outOfRetries,
-		s.due.deferral(!rolloutOrResize),
+		s.due.where(wouldHelp).deferral(!rolloutOrResize && !mayBeDown),
 		held(ReasonUnobservable),
 		obstacle.onlyIf(rolloutOrResize || len(s.due) > 0 || mayBeDown),
 		s.mismatch().onlyIf(len(s.unsound) == 0),

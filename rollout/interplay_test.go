@@ -127,6 +127,9 @@ func TestAnUpdatingMachineUsesASlotAndStays(t *testing.T) {
 }
 
 func TestLostQuorumIsBlocked(t *testing.T) {
+	noRepairs := func(replicas int) controlPlane {
+		return controlPlane{Replicas: replicas, Budgets: []health.Budget{{Name: "none"}}}
+	}
 	runControlPlane(t, []controlPlaneCase{
 		{"with no mark", three, "m1; m2 dead; m3 dead", "blocked QuorumLost m2 m3"},
 		{"so is nothing serving", external, "m1 api-down; m2 api-down; m3 api-down", "blocked NothingServing m1 m2 m3"},
@@ -136,6 +139,8 @@ func TestLostQuorumIsBlocked(t *testing.T) {
 		{"nor does a restart", three, "m1 updating; m2 dead; m3 dead", "blocked QuorumLost m2 m3"},
 		{"nor a retry period", retried(3, 1, 15*time.Minute), "m1 dead awaiting; m2 dead; m3", "blocked QuorumLost m1 m2 +5m0s"},
 		{"it may be lost in secret", three, "m1; m2 dead; m3 nodeless", "blocked QuorumUnprovable m2 m3"},
+		{"which a deferred repair does not hide", noRepairs(3), "m1; m2 dead awaiting; m3 nodeless", "blocked QuorumUnprovable m2 m3"},
+		{"the budget is to blame if quorum allows that repair", noRepairs(4), "m1; m2; m3 dead; m4 nodeless awaiting", "blocked BudgetFull m4"},
 	})
 }
 
@@ -183,6 +188,7 @@ func TestAPoolTakesTheStepThatBudgetsAllow(t *testing.T) {
 		{"the blame goes to the freeze, not to a protection", with(rolling(1, 0, 1), func(w *workers) { w.Budgets = freeze(health.KindScaleDown) }),
 			"m1 protected; m2", "wait Window m2 +6h0m0s"},
 		{"a surplus passes over a frozen zone", inA(limited(rolling(3, 0, 1), 0, health.KindScaleDown)), uneven, "delete ScaleDown b1"},
+		{"so does a choice among delete marks", inA(limited(rolling(1, 0, 1), 0, health.KindScaleDown)), "a1 in=a delete-requested; b1 in=b delete-requested", "delete ScaleDown b1"},
 		{"but not over a dead machine there", inA(limited(rolling(1, 0, 1), 0, health.KindScaleDown)), "a1 in=a node-down; b1 in=b", "blocked BudgetFull a1"},
 		{"nor over a budget that is merely full", inA(limited(rolling(3, 0, 1), 1, health.KindScaleDown)), uneven + "; a0 in=a deleting", "wait Deleting a0"},
 		{"the turn passes over a frozen zone", with(inA(limited(rolling(3, 0, 1), 0, health.KindRollout)), func(w *workers) { w.OneDomainAtATime = true }), oldInABC, "delete Outdated b1"},

@@ -38,7 +38,7 @@ func (c *crew) chooseSurplus() {
 	if spare.unguarded = c.aboveCeiling(); slices.ContainsFunc(named, filters.And(filters.Unobservable, filters.Not(c.plan.Protected))) {
 		n = spare.unguarded // the floor cannot be judged
 	}
-	c.surplus, c.passedOver = choose(n, named)
+	c.surplus, c.passedOver = choose(n, c.frozenLast(named)...)
 	spare.unguarded = 0
 	for _, d := range c.surplus[min(len(c.surplus), max(0, c.scaleDown())):] {
 		if d.machine.Outdated {
