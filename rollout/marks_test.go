@@ -62,6 +62,9 @@ func TestWorkersCheckThemselves(t *testing.T) {
 		{"but not one for another kind", limited(two, 2, health.KindRollout), "m1" + down + "; m2" + down, "delete Repair m1"},
 		{"nor for another zone", inA(limited(two, 2)), "m1 in=b" + down + "; m2 in=b" + down, "delete Repair m1"},
 		{"nor for another time", with(two, tomorrow), "m1" + down + "; m2" + down, "delete Repair m1"},
+		{"a frozen repair keeps no slot", inA(limited(two, 0)), "m1 in=a" + down + "; m2 in=b" + down, "delete Repair m2"},
+		{"nor does a caller's", inA(limited(two, 0)), "m1 in=a awaiting" + down + "; m2 in=b" + down, "delete Repair m2"},
+		{"but a frozen replacement that failed does", inA(limited(two, 0)), "m2 in=b" + down + "; new in=a nodeless age=20m", "none RepairDeferred m2 new"},
 
 		{"a breaker stops it", with(two, storm), "m1" + down + "; m2 node-down since=1m", "none RepairDeferred m1 +4m0s"},
 		{"also for a peer's sake", with(with(two, storm), func(w *workers) { w.Peers = sketch.Machines("p1 node-down") }), "m1" + down + "; m2", "none RepairDeferred m1"},

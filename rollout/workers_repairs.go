@@ -13,6 +13,8 @@ func (c *crew) limitOwnRepairs() {
 		return
 	}
 	c.repairs.pass(c.breakers)
+	// A repair that cannot start keeps no slot.
+	c.repairs.pass(func(d *due) hold { return c.refusedBy(c.books.Refusal(c.claim(d))).onlyIf(d.machine.Joined) })
 	limit := books.RepairLimit("MaxUnavailable", max(1, c.unavailable), c.where(filters.Or(filters.Not(filters.Updating), filters.Deleting)))
 	isUnlimited := func(d *due) bool { return !c.isOwnRepair(d.machine) || c.books.Limits(c.claim(d)) }
 	// The newest launch that failed is the repair under way, so it keeps its slot. Working machines come last.
