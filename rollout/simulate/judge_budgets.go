@@ -57,9 +57,9 @@ func (d disruption) fullBudget(v *host, kind health.Kind) (name string, isFull b
 	return "", false
 }
 
-// isRationed reports whether a budget has no slot for the rollout of h.
-func (r *run) isRationed(h *host) bool {
-	_, isFull := disruption{run: r}.fullBudget(h, health.KindRollout)
+// isRationed reports whether a budget has no slot for a disruption of h.
+func (r *run) isRationed(h *host, kind health.Kind) bool {
+	_, isFull := disruption{run: r}.fullBudget(h, kind)
 	return isFull
 }
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
@@ -48,7 +49,7 @@ func (r *run) obstacles() map[rollout.Reason]bool {
 		rollout.ReasonDegraded: r.hasConverged() && (some(unwell) || strange && r.seesMembers()),
 		// An outdated machine is no obstacle, unless a budget keeps it. Nor is one that awaits repair.
 		rollout.ReasonBrokenMachine: some(func(h *host) bool {
-			return (unwell(h) || h.seen.check.Failing()) && (!h.object.Outdated || r.isRationed(h)) && (!h.isMarked() || r.controlPlane && len(r.budgets()) > 0)
+			return (unwell(h) || h.seen.check.Failing()) && (!h.object.Outdated || r.isRationed(h, health.KindRollout)) && (!h.isMarked() || r.controlPlane && len(r.budgets()) > 0)
 		}),
 		rollout.ReasonUnobservable:     some(func(h *host) bool { return h.shown.Unobservable }),
 		rollout.ReasonNothingServing:   r.controlPlane && len(r.hosts) > 0 && !some(func(h *host) bool { return r.serves(h.seen.vitals) }),

@@ -84,9 +84,22 @@ func (d disruption) mayRepair(v *host) bool {
 		return false
 	}
 	if !d.controlPlane {
-		return d.hasHostBeside(d.left) && len(d.hosts) >= d.stored.replicas
+		return d.hasHostBeside(d.left) && len(d.hosts) >= d.stored.replicas && (!v.failsPlansCheck || !d.failedLaunchesFillTheLimit())
 	}
 	return count(d.left, d.isServing) > 0 && all(d.left, func(h *host) bool { return h.actual.joined }) && (!d.stacked || d.etcd().hasQuorum())
+}
+
+// failedLaunchesFillTheLimit reports whether replacements that a budget keeps have all the slots for a plan's own repairs.
+func (r *run) failedLaunchesFillTheLimit() bool {
+	_, unavailable := r.limits(r.stored.replicas)
+	return count(r.hosts, func(h *host) bool { return !h.seen.joined && h.isMarked() && r.isRationed(h, health.KindRepair) }) >= max(1, unavailable)
+}
+
+// scaleDownIsDeferred reports whether a budget keeps more up-to-date workers than the replicas. A rollout may then wait too.
+func (r *run) scaleDownIsDeferred() bool {
+	isFrozen := func(h *host) bool { return !h.object.Outdated && r.isRationed(h, health.KindScaleDown) }
+	kept := count(r.hosts, func(h *host) bool { return isFrozen(h) || !h.object.Outdated && r.isProtected(h) })
+	return !r.controlPlane && kept > r.stored.replicas && slices.ContainsFunc(r.hosts, isFrozen)
 }
 
 func (r *run) isUpdatable(h *host) bool {
@@ -103,7 +116,7 @@ func (r *run) isNamed(h *host) bool { return h.object.DeleteRequested && !r.isPr
 // mayReplace reports whether every machine works, and v may go or may get its replacement first.
 func (d disruption) mayReplace(v *host) bool {
 	isDue := v.object.Outdated || v.isMarked()
-	if !all(d.hosts, d.isWell) || !isDue && !all(d.left, d.isSound) || !isDue && d.surplus() <= 0 {
+	if !all(d.hosts, d.isWell) || !isDue && !all(d.left, d.isSound) || !isDue && d.surplus() <= 0 || v.object.Outdated && d.scaleDownIsDeferred() {
 		return false
 	}
 	if d.hasBreaker() && slices.ContainsFunc(d.hosts, func(h *host) bool { return h.failsPlansCheck }) {

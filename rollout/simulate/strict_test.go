@@ -96,6 +96,11 @@ func TestStrictJudge(t *testing.T) {
 	}
 	plain := func(*health.Budget) {}
 	slow := func(plan workers) workers { return with(plan, func(w *workers) { w.SlowStart = true }) }
+	frozenInA := func(plan workers, kind health.Kind) trial {
+		plan.Check = &health.Check{FailingFor: time.Minute}
+		return on(limited(plan, with(budget(0, kind), func(b *health.Budget) { b.Scope = filters.InDomain("a") })))
+	}
+	const deadInB = "m1 in=b node-down since=1h; m2 in=a "
 	warm := func(machines string) trial {
 		return on(with(pool(1, 1, 0, machines), func(w *workers) { w.MinReady = time.Hour }))
 	}
@@ -117,6 +122,10 @@ func TestStrictJudge(t *testing.T) {
 		{"or a dead one", rollouts(func(b *health.Budget) { b.CountUnavailable = true }, threeOld+" node-down"), "delete m1", simulate.LawBudget},
 		{"a frozen scale-down", on(limited(pool(2, 0, 0, three), budget(0, health.KindScaleDown))), "delete m1", simulate.LawBudget},
 		{"a frozen repair", on(limited(pool(3, 0, 1, three+" node-down awaiting"), budget(0))), "delete m3", simulate.LawBudget},
+		{"a rollout may wait for a frozen scale-down", frozenInA(pool(1, 1, 0, "m1 in=a; m2 in=a; m3 in=b outdated"), health.KindScaleDown), "blocked BudgetFull", ""},
+		{"but not for one that can pass the freeze", frozenInA(pool(1, 1, 0, "m1 in=a; m2 in=b; m3 in=b outdated"), health.KindScaleDown), "blocked BudgetFull", simulate.LawProgress},
+		{"a repair may wait for a frozen launch that failed", frozenInA(pool(2, 1, 0, deadInB+"nodeless"), health.KindRepair), "blocked BudgetFull", ""},
+		{"but not for another frozen repair", frozenInA(pool(2, 1, 0, deadInB+"node-down since=1h"), health.KindRepair), "blocked BudgetFull", simulate.LawProgress},
 
 		{"a protected machine", on(protecting(pool(3, 0, 1, threeOld+" protected"))), "delete m3", simulate.LawValid},
 		{"which is a reason to rest", on(protecting(pool(3, 0, 1, three+" outdated protected"))), "blocked Protected", ""},
