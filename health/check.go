@@ -21,6 +21,9 @@ type Check struct {
 	// FailingFor is how long a joined machine's statuses may fail, counted from [machine.Snapshot.Since].
 	// That is any status but HealthCheck that is unhealthy or unknown. An unknown etcd member does
 	// not count while the API server and the node work. Zero switches it off.
+	//
+	// Say an old machine loses its status for a minute, and so seems not to have joined.
+	// Its StartupTimeout is long over, but it gets this time too.
 	FailingFor time.Duration
 
 	NodeConditions    []Timeout // over [machine.Snapshot.NodeConditions]
@@ -112,6 +115,9 @@ func (c Check) timedCauses(m *machine.Snapshot) []Cause {
 		if c.StartupTimeout > 0 {
 			start := clock.Latest(m.Created, m.Provisioned, c.ClusterReady, c.ObservedSince)
 			cause.Deadline = start.Add(c.StartupTimeout)
+			if c.FailingFor > 0 {
+				cause.Deadline = clock.Latest(cause.Deadline, clock.After(m.Since, c.FailingFor))
+			}
 		}
 		causes = append(causes, cause)
 	}

@@ -169,6 +169,16 @@ func TestFailingFor(t *testing.T) {
 	} {
 		assert.Equal(t, want, judge(t, check, "m1 "+words).Verdicts[0].State, words)
 	}
+	lost := func(c health.Check, words string) health.State {
+		c.StartupTimeout = 10 * time.Minute
+		return judge(t, c, "m1 nodeless "+words).Verdicts[0].State
+	}
+	assert.Equal(t, health.Suspect, lost(check, "since=4m"), "an old machine that has just lost its join")
+	assert.Equal(t, health.Unhealthy, lost(check, "since=5m"))
+	assert.Equal(t, health.Unhealthy, lost(check, ""), "one that never joined has no Since")
+	assert.Equal(t, health.Suspect, lost(check, "age=9m since=9m"), "the startup timeout is not cut short")
+	assert.Equal(t, health.Unhealthy, lost(health.Check{}, "since=-1m"), "without FailingFor, Since is not read")
+
 	check.ObservedSince = now.Add(-time.Minute)
 	assert.Equal(t, "m1 is suspect: its statuses fail (deadline 2026-06-01T00:04:00Z).", judge(t, check, "m1 node-down since=1h").Verdicts[0].String())
 }

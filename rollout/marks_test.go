@@ -46,6 +46,8 @@ func TestWorkersCheckThemselves(t *testing.T) {
 		{"and uses the slot", two, "m1" + down + "; m2 awaiting node-down", "delete Repair m2"},
 		{"a machine gets the join timeout to start", two, "m1; m2 nodeless age=19m", "wait Joining m2 +1m0s"},
 		{"and no more", two, "m1; m2 nodeless age=20m", "delete Repair m2"},
+		{"an old one that looks new for a minute stays", two, "m1; m2 nodeless since=1m", "none Degraded m2 +4m0s"},
+		{"until that has lasted", two, "m1; m2 nodeless since=5m", "delete Repair m2"},
 		{"a repair that was only asked for gets its replacement first", two, "m1; m2 repair-requested", "create Replacement -"},
 		{"but a dead machine comes before it", two, "m1 repair-requested; m2" + down, "delete Repair m2"},
 
