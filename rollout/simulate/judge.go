@@ -51,6 +51,8 @@ type disruption struct {
 	victims, left  []*host // left is the others that are not deleting
 	calledOutdated map[*host]bool
 	isUpdate       bool
+
+	leftIn, settledIn map[string]int // by domain, under Rebalance: all those left, and those that are not due to go
 }
 
 func (r *run) disruptionOf(step rollout.Step) disruption {
@@ -63,6 +65,10 @@ func (r *run) disruptionOf(step rollout.Step) disruption {
 		if h.isStaying() && !goes[h] {
 			d.left = append(d.left, h)
 		}
+	}
+	if r.rebalance {
+		d.leftIn = byDomain(d.left)
+		d.settledIn = byDomain(slices.DeleteFunc(slices.Clone(d.left), func(h *host) bool { return h.object.Outdated || h.isMarked() }))
 	}
 	return d
 }

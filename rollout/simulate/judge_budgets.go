@@ -23,8 +23,9 @@ func (d disruption) kindsOf(v *host) (kinds []health.Kind) {
 	if d.isInRollout(v) || d.rebalance && d.surplus() > 0 {
 		kinds = append(kinds, health.KindRollout)
 	}
-	// An outdated machine that makes way for the surge does not shrink the pool.
-	if d.surplus() > min(surge, upToDate) || d.surplus() > 0 && (!v.object.Outdated || upToDate >= d.stored.replicas) {
+	// An outdated machine that makes way for the surge does not shrink the pool. A misplaced machine is no surge.
+	wellPlaced := count(staying, func(h *host) bool { return !d.isOutdated(h) })
+	if d.surplus() > min(surge, wellPlaced) || d.surplus() > 0 && (!v.object.Outdated || upToDate >= d.stored.replicas) {
 		kinds = append(kinds, health.KindScaleDown)
 	}
 	return kinds

@@ -35,8 +35,7 @@ func (r *run) isFreeToMove() bool {
 // isMisplaced reports whether v may have a better place to go. Machines that are due to go do not count there.
 func (d disruption) isMisplaced(v *host) bool {
 	here := v.object.FailureDomain
-	used, settled := byDomain(d.left), byDomain(slices.DeleteFunc(slices.Clone(d.left), func(h *host) bool { return h.object.Outdated || h.isMarked() }))
 	return slices.ContainsFunc(d.domains, func(there string) bool {
-		return there != here && (!slices.Contains(d.domains, here) || settled[there] < used[here])
+		return there != here && (!slices.Contains(d.domains, here) || d.settledIn[there] < d.leftIn[here])
 	})
 }

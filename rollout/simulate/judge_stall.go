@@ -102,13 +102,15 @@ func (r *run) scaleDownIsDeferred() bool {
 	return !r.controlPlane && kept > r.stored.replicas && slices.ContainsFunc(r.hosts, isFrozen)
 }
 
+// isUpdatable is true even if h fails the plan's own check: while its repair is held, an update may mend it.
 func (r *run) isUpdatable(h *host) bool {
-	return r.inPlace != nil && h.awaitsRollout() && !h.isMarked() && !h.object.DeleteRequested && r.inPlace(h.shown)
+	hasCallersMark := h.object.AwaitingRepair && !h.object.RepairExempt
+	return r.inPlace != nil && h.awaitsRollout() && !hasCallersMark && !h.object.DeleteRequested && r.inPlace(h.shown)
 }
 
 // mayUpdate reports whether the pool has its replicas, every machine works, and v may stop.
 func (d disruption) mayUpdate(v *host) bool {
-	return d.isUpdatable(v) && d.surplus() == 0 && all(d.hosts, d.isWell) && cmp.Or(d.judgeUpdate(), d.judgeSafety(), d.judgeStrictly()) == nil
+	return d.isUpdatable(v) && !v.isMarked() && d.surplus() == 0 && all(d.hosts, d.isWell) && cmp.Or(d.judgeUpdate(), d.judgeSafety(), d.judgeStrictly()) == nil
 }
 
 func (r *run) isNamed(h *host) bool { return h.object.DeleteRequested && !r.isProtected(h) }

@@ -96,11 +96,13 @@ func TestStrictJudge(t *testing.T) {
 	}
 	plain := func(*health.Budget) {}
 	slow := func(plan workers) workers { return with(plan, func(w *workers) { w.SlowStart = true }) }
-	frozenInA := func(plan workers, kind health.Kind) trial {
+	frozenInA := func(plan workers, kinds ...health.Kind) trial {
 		plan.Check = &health.Check{FailingFor: time.Minute}
-		return on(limited(plan, with(budget(0, kind), func(b *health.Budget) { b.Scope = filters.InDomain("a") })))
+		return on(limited(plan, with(budget(0, kinds...), func(b *health.Budget) { b.Scope = filters.InDomain("a") })))
 	}
 	const deadInB = "m1 in=b node-down since=1h; m2 in=a "
+	const crowded = "m1 in=a outdated; m2 in=a outdated; m3 in=b outdated; m4 in=c; m5 in=c"
+	everyKind := []health.Kind{health.KindRepair, health.KindRollout, health.KindScaleDown}
 	warm := func(machines string) trial {
 		return on(with(pool(1, 1, 0, machines), func(w *workers) { w.MinReady = time.Hour }))
 	}
@@ -126,6 +128,10 @@ func TestStrictJudge(t *testing.T) {
 		{"but not for one that can pass the freeze", frozenInA(pool(1, 1, 0, "m1 in=a; m2 in=b; m3 in=b outdated"), health.KindScaleDown), "blocked BudgetFull", simulate.LawProgress},
 		{"a repair may wait for a frozen launch that failed", frozenInA(pool(2, 1, 0, deadInB+"nodeless"), health.KindRepair), "blocked BudgetFull", ""},
 		{"but not for another frozen repair", frozenInA(pool(2, 1, 0, deadInB+"node-down since=1h"), health.KindRepair), "blocked BudgetFull", simulate.LawProgress},
+		{"a spare may wait for the frozen update of an unhealthy machine",
+			frozenInA(with(pool(2, 1, 0, "m1 in=a outdated repair-requested; m2 in=b outdated; m3 in=c"), func(w *workers) { w.InPlace = filters.Outdated }), everyKind...), "blocked BudgetFull", ""},
+		{"a misplaced machine is no surge", frozenInA(with(pool(3, 2, 0, crowded), func(w *workers) { w.Rebalance = true }), health.KindRollout), "delete m1", ""},
+		{"one that stays is", frozenInA(pool(3, 2, 0, crowded), health.KindRollout), "delete m1", simulate.LawBudget},
 
 		{"a protected machine", on(protecting(pool(3, 0, 1, threeOld+" protected"))), "delete m3", simulate.LawValid},
 		{"which is a reason to rest", on(protecting(pool(3, 0, 1, three+" outdated protected"))), "blocked Protected", ""},
