@@ -39,10 +39,6 @@ func (a agenda) where(match func(*due) bool) agenda {
 	return matching
 }
 
-func (a agenda) split(match func(*due) bool) (matching, others agenda) {
-	return a.where(match), a.where(func(d *due) bool { return !match(d) })
-}
-
 // ranked returns the entries in policy order. No machine may have two.
 func (a agenda) ranked(policy selection.Policy, pool selection.Pool) (ordered agenda) {
 	entryOf := map[*machine.Snapshot]*due{}
@@ -57,7 +53,7 @@ func (a agenda) ranked(policy selection.Policy, pool selection.Pool) (ordered ag
 }
 
 // free returns the entries that nothing holds.
-func (a agenda) free() agenda { return a.where(func(d *due) bool { return d.reason == "" }) }
+func (a agenda) free() agenda { return a.where(isFree) }
 
 func (a agenda) heldBy(reasons ...Reason) agenda {
 	return a.where(func(d *due) bool { return slices.Contains(reasons, d.reason) })
@@ -68,9 +64,15 @@ type gate func(*due) hold
 
 // pass shows a gate each entry that nothing holds yet.
 func (a agenda) pass(g gate) {
+	if g == nil {
+		return
+	}
 	for _, d := range a {
-		if g != nil && d.reason == "" {
-			d.hold = g(d)
+		if d.reason != "" {
+			continue
+		}
+		if h := g(d); h.reason != "" { // most entries pass, and writing to each would slow a large step
+			d.hold = h
 		}
 	}
 }
@@ -113,5 +115,6 @@ func (a agenda) firstEnd() (first time.Time) {
 	return first
 }
 
+func isFree(d *due) bool    { return d.reason == "" }
 func isRepair(d *due) bool  { return d.kind == health.KindRepair }
 func isRollout(d *due) bool { return d.kind == health.KindRollout }

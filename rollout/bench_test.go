@@ -35,11 +35,12 @@ func measure(b *testing.B, name string, plan planner, want rollout.Action) {
 	})
 }
 
-// BenchmarkRollout is a step that disrupts a tenth of 100,000 workers.
+// BenchmarkRollout is a step that deletes, updates or creates a tenth of 100,000 workers.
 func BenchmarkRollout(b *testing.B) {
 	plan := manyWorkers("m", 100_000, 3)
 	measure(b, "replace", plan, rollout.Delete)
 	measure(b, "update", with(plan, func(w *workers) { w.InPlace = filters.Outdated }), rollout.Update)
+	measure(b, "create", with(plan, func(w *workers) { w.MaxSurge = health.Percent(10) }), rollout.Create)
 }
 
 // BenchmarkSetbacks places one machine, with ten workers and a setback of its own age in each domain.

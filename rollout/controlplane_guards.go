@@ -18,7 +18,7 @@ func (s *survey) passGates() {
 	s.due.pass(s.breakers)
 	s.due.pass(s.budgets)
 	s.noteRationed()
-	_, others := s.due.split(isRepair)
+	_, others := split(s.due, isRepair)
 	others.pass(s.restarts().onAll())
 	s.due.pass(s.guard)
 	s.due.pass(s.keepStandby(s.next, s.isSound))

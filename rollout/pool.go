@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
@@ -76,8 +77,17 @@ func rest(unwell []*machine.Snapshot) hold {
 	return gravest(holdOver(ReasonDegraded, unwell), hold{reason: ReasonSettled})
 }
 
-func split(machines []*machine.Snapshot, match filters.Func) (matching, others []*machine.Snapshot) {
-	return filters.Select(machines, match), filters.Select(machines, filters.Not(match))
+// split makes room first, since growing two long lists costs more than filling them.
+func split[List ~[]E, E any](list List, match func(E) bool) (matching, others List) {
+	matching, others = slices.Grow(matching, len(list)), slices.Grow(others, len(list))
+	for _, e := range list {
+		if match(e) {
+			matching = append(matching, e)
+		} else {
+			others = append(others, e)
+		}
+	}
+	return matching, others
 }
 
 // among matches the machines of the list.

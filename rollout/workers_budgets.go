@@ -40,11 +40,11 @@ func (c *crew) handOutSlots(rivals agenda) {
 	if len(rivals) > 0 {
 		// Pools that compete for slots must agree, so they use nothing that they might see differently.
 		policy, pool.Domains = defaultWorkerPolicy(), nil
-		last, first = first.split(isRollout)
+		last, first = split(first, isRollout)
 	}
 	all := slices.Concat(c.repairs, c.rollouts, rivals)
 	line := slices.Concat(c.inOrder(all.where(isRepair), policy.ForRepair(), pool), c.inOrder(all.where(isRollout), policy, pool))
-	working, down := line.split(works)
+	working, down := split(line, works)
 	slices.Concat(first, down, working, last).pass(func(d *due) hold { return c.refusedBy(c.books.Admit(c.claim(d))) })
 }
 

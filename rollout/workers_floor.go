@@ -128,6 +128,9 @@ func (a *allowance) take(policy selection.Policy, pool selection.Pool, n int) (v
 
 // letGo is the floor's gate. It returns the free machines that may go, in order, and holds the others.
 func (a *allowance) letGo(policy selection.Policy, entries agenda) []*machine.Snapshot {
+	if len(entries) == 0 {
+		return nil // a choice would count every machine first
+	}
 	c := a.crew
 	free := filters.Select(entries.free().machines(), a.mayGo)
 	if first := policy.Victim(c.choosing(free)); first != nil { // a step has one verb

@@ -19,10 +19,10 @@ func (c *crew) limitOwnRepairs() {
 	isUnlimited := func(d *due) bool { return !c.isOwnRepair(d.machine) || c.books.Limits(c.claim(d)) }
 	// The newest launch that failed is the repair under way, so it keeps its slot. Working machines come last.
 	line := c.repairs.free().ranked(c.policy.ForRepair(), c.choosing(nil))
-	failed, joined := line.split(func(d *due) bool { return !d.machine.Joined })
+	failed, joined := split(line, func(d *due) bool { return !d.machine.Joined })
 	slices.SortStableFunc(failed, func(a, b *due) int { return b.machine.Created.Compare(a.machine.Created) })
-	working, down := slices.Concat(failed, joined).split(works)
-	unlimited, limited := down.split(isUnlimited)
+	working, down := split(slices.Concat(failed, joined), works)
+	unlimited, limited := split(down, isUnlimited)
 	slices.Concat(unlimited, limited, working).pass(func(d *due) hold {
 		refusal := limit.Admit(books.Claim{Machine: d.machine, Kind: d.kind, Missing: max(0, c.replicas-len(c.owned))})
 		return c.refusedBy(refusal).onlyIf(!isUnlimited(d))

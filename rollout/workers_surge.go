@@ -10,16 +10,17 @@ import (
 
 // earnSurge notes the machines that have come as far as the floor, and get a replacement before they go.
 func (c *crew) earnSurge() {
+	free, held := split(c.rollouts, isFree)
 	c.isSlowed = c.plan.OneDomainAtATime || c.plan.SlowStart || slices.ContainsFunc(c.outdated, c.isUpdatable) ||
-		len(c.rollouts.heldBy(ReasonUpdating, ReasonJoining)) > 0 ||
-		len(slices.Concat(c.surplus, c.outdatedSurplus, c.rollouts).refused()) > 0
+		len(held.heldBy(ReasonUpdating, ReasonJoining)) > 0 ||
+		len(slices.Concat(c.surplus, c.outdatedSurplus, held).refused()) > 0
 
-	updates, rollouts := split(c.rollouts.free().machines(), c.isUpdate)
+	updates, rollouts := split(free.machines(), c.isUpdate)
 	if c.unavailable == 0 && len(updates) > 0 && len(rollouts) < c.surge { // otherwise they share the surge of the others
 		rollouts = append(rollouts, c.makesWayForStandby(updates)...)
 	}
 	// A protected machine gets a replacement too, so that someone can delete it by hand.
-	for _, d := range slices.SortedFunc(slices.Values(c.rollouts.heldBy(ReasonProtected)), byMachine) {
+	for _, d := range slices.SortedFunc(slices.Values(held.heldBy(ReasonProtected)), byMachine) {
 		if !c.isSlowed && !d.machine.Unobservable && !d.machine.Updating && c.books.Admit(c.claim(d)) == nil {
 			rollouts = append(rollouts, d.machine)
 		}

@@ -61,7 +61,7 @@ func (w Workers) survey(now time.Time) (planner, error) {
 	c.peers = filters.Select(w.Peers, func(m *machine.Snapshot) bool {
 		return c.byName[m.Name] == nil || !c.byName[m.Name].Created.Equal(m.Created)
 	})
-	c.staying = c.where(filters.Not(filters.Deleting))
+	c.staying = slices.DeleteFunc(slices.Clone(c.owned), filters.Deleting)
 	c.outdated, c.upToDate = split(c.staying, filters.Outdated)
 	c.suspectWipe()
 	c.vacancy = c.room.vacancy(c.staying)

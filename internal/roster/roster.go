@@ -51,8 +51,20 @@ func Present(machines []*machine.Snapshot) []*machine.Snapshot {
 
 // Sorted is [Present], by name.
 func Sorted(machines []*machine.Snapshot) []*machine.Snapshot {
+	// Snapshots are large. With the names beside the pointers, a sort of 100,000 need not fetch them again.
+	type entry struct {
+		name    string
+		machine *machine.Snapshot
+	}
 	sorted := Present(machines)
-	slices.SortFunc(sorted, func(a, b *machine.Snapshot) int { return strings.Compare(a.Name, b.Name) })
+	entries := make([]entry, len(sorted))
+	for i, m := range sorted {
+		entries[i] = entry{m.Name, m}
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+	for i, e := range entries {
+		sorted[i] = e.machine
+	}
 	return sorted
 }
 
