@@ -115,8 +115,8 @@ func (c Check) timedCauses(m *machine.Snapshot) []Cause {
 		if c.StartupTimeout > 0 {
 			start := clock.Latest(m.Created, m.Provisioned, c.ClusterReady, c.ObservedSince)
 			cause.Deadline = start.Add(c.StartupTimeout)
-			if c.FailingFor > 0 {
-				cause.Deadline = clock.Latest(cause.Deadline, clock.After(m.Since, c.FailingFor))
+			if c.FailingFor > 0 && m.Since.After(m.Created.Add(c.StartupTimeout)) {
+				cause.Deadline = clock.Latest(cause.Deadline, m.Since.Add(c.FailingFor))
 			}
 		}
 		causes = append(causes, cause)

@@ -176,7 +176,8 @@ func TestFailingFor(t *testing.T) {
 	assert.Equal(t, health.Suspect, lost(check, "since=4m"), "an old machine that has just lost its join")
 	assert.Equal(t, health.Unhealthy, lost(check, "since=5m"))
 	assert.Equal(t, health.Unhealthy, lost(check, ""), "one that never joined has no Since")
-	assert.Equal(t, health.Suspect, lost(check, "age=9m since=9m"), "the startup timeout is not cut short")
+	assert.Equal(t, health.Unhealthy, lost(check, "age=10m since=1m"), "a failure within the startup timeout adds no time")
+	assert.Equal(t, health.Suspect, lost(health.Check{FailingFor: time.Minute, ObservedSince: now}, "since=1h"), "that timeout is not cut short")
 	assert.Equal(t, health.Unhealthy, lost(health.Check{}, "since=-1m"), "without FailingFor, Since is not read")
 
 	check.ObservedSince = now.Add(-time.Minute)
