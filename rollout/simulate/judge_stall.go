@@ -84,15 +84,18 @@ func (d disruption) mayRepair(v *host) bool {
 		return false
 	}
 	if !d.controlPlane {
-		return d.hasHostBeside(d.left) && len(d.hosts) >= d.stored.replicas && (!v.failsPlansCheck || !d.failedLaunchesFillTheLimit())
+		return d.hasHostBeside(d.left) && len(d.hosts) >= d.stored.replicas && !slices.ContainsFunc(d.left, d.mayKeepSlotFrom(v))
 	}
 	return count(d.left, d.isServing) > 0 && all(d.left, func(h *host) bool { return h.actual.joined }) && (!d.stacked || d.etcd().hasQuorum())
 }
 
-// failedLaunchesFillTheLimit reports whether replacements that a budget keeps have all the slots for a plan's own repairs.
-func (r *run) failedLaunchesFillTheLimit() bool {
-	_, unavailable := r.limits(r.stored.replicas)
-	return count(r.hosts, func(h *host) bool { return !h.seen.joined && h.isMarked() && r.isRationed(h, health.KindRepair) }) >= max(1, unavailable)
+// mayKeepSlotFrom matches the workers that cannot be repaired, and may fairly hold the slot that v needs.
+// One is a launch that failed. Another got its mark from a health check that cannot see the room.
+func (r *run) mayKeepSlotFrom(v *host) func(*host) bool {
+	return func(h *host) bool {
+		isHeldLaunch := r.stored.check != nil && !h.seen.joined && (r.isProtected(h) || r.isRationed(h, health.KindRepair))
+		return h.isMarked() && (isHeldLaunch || !v.isMarked() && !r.hasHostBeside(r.hosts))
+	}
 }
 
 // scaleDownIsDeferred reports whether a budget keeps more up-to-date workers than the replicas. A rollout may then wait too.
@@ -127,7 +130,8 @@ func (d disruption) mayReplace(v *host) bool {
 	if d.surplus() > 0 && !v.object.DeleteRequested && slices.ContainsFunc(d.left, d.isNamed) {
 		return false // someone has said which machine is the surplus
 	}
-	if d.surplus() == 1 && slices.ContainsFunc(d.left, d.isUpdatable) {
+	othersMustStay := slices.ContainsFunc(d.left, func(h *host) bool { return h.object.Outdated && d.isRationed(h, health.KindRollout) })
+	if (d.surplus() == 1 || d.surplus() > 1 && othersMustStay && d.isUpdatable(v)) && slices.ContainsFunc(d.left, d.isUpdatable) {
 		return false // the updates may need the spare machine
 	}
 	if surge, _ := d.limits(d.stored.replicas); isDue && d.surplus() <= 0 && surge > 0 && d.mayCreate() {

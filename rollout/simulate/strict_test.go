@@ -130,6 +130,8 @@ func TestStrictJudge(t *testing.T) {
 		{"but not for another frozen repair", frozenInA(pool(2, 1, 0, deadInB+"node-down since=1h"), health.KindRepair), "blocked BudgetFull", simulate.LawProgress},
 		{"a spare may wait for the frozen update of an unhealthy machine",
 			frozenInA(with(pool(2, 1, 0, "m1 in=a outdated repair-requested; m2 in=b outdated; m3 in=c"), func(w *workers) { w.InPlace = filters.Outdated }), everyKind...), "blocked BudgetFull", ""},
+		{"also beside a frozen surplus",
+			frozenInA(with(pool(2, 2, 0, "m1 in=a outdated; m2 in=a outdated; m3 in=b outdated; m4 in=c"), func(w *workers) { w.InPlace = filters.Outdated }), everyKind...), "blocked BudgetFull", ""},
 		{"a misplaced machine is no surge", frozenInA(with(pool(3, 2, 0, crowded), func(w *workers) { w.Rebalance = true }), health.KindRollout), "delete m1", ""},
 		{"one that stays is", frozenInA(pool(3, 2, 0, crowded), health.KindRollout), "delete m1", simulate.LawBudget},
 
@@ -154,6 +156,15 @@ func TestStrictJudge(t *testing.T) {
 		trace, err := c.trial(strictly(under()), c.script)
 		assert.Equal(t, c.want, lawOf(t, err), "%s: %v\n%v", c.why, err, trace)
 	}
+}
+
+// A health check beside the plan cannot see the room, so it may give its slot to a machine that must stay.
+func TestStrictJudgeAcceptsAMarkThatHasNoRoom(t *testing.T) {
+	world := strictly(under())
+	world.Check = &health.Check{FailingFor: time.Minute}
+	plan := limited(pool(2, 0, 1, "m1 in=a not-ready since=1h; m2 in=b not-ready since=1h awaiting"), budget(1))
+	plan.Capacity = map[string]int{"a": 1, "b": 0, "c": 0}
+	assert.Equal(t, "NoRoom", story(t, world, plan))
 }
 
 func TestStrictJudgeSeesAMachineDeletedAsItIsCreated(t *testing.T) {
