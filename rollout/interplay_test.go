@@ -177,6 +177,8 @@ func TestTheKindOfADisruptionIsDecidedOnce(t *testing.T) {
 		{"no count overflows", controlPlane{Replicas: math.MaxInt}, "m1 outdated", "create ScaleUp -"},
 	})
 	runWorkers(t, []workersCase{
+		{"nor a scale-down's, if its replacement goes too", inA(limited(rolling(0, 1, 0), 0, health.KindScaleDown)),
+			"a1 in=a outdated delete-requested; b1 in=b delete-requested", "delete ScaleDown b1"},
 		{"nor a peer's turn", with(limited(rolling(1, 1, 0), 1, health.KindRepair, health.KindRollout), func(w *workers) { w.Peers = sketch.Machines("p1 awaiting") }),
 			"m1 outdated delete-requested; new", "blocked BudgetFull m1"},
 	})

@@ -32,6 +32,9 @@ func TestWorkersCheckThemselves(t *testing.T) {
 		w.Budgets = freeze()
 		w.Budgets[0].Window.Next = func(t time.Time) time.Time { return t.Add(24 * time.Hour) }
 	}
+	untilJoined := func(w *workers) {
+		w.Budgets = append(w.Budgets, health.Budget{Name: "one", Max: health.Count(1), CountNotJoined: true})
+	}
 	two := checking(rolling(2, 1, 0))
 	fleet := with(inPlace(checking(limited(rolling(2, 0, 1), 0))), func(w *workers) { w.CannotCreate = "a fixed fleet" })
 	runWorkers(t, []workersCase{
@@ -67,6 +70,13 @@ func TestWorkersCheckThemselves(t *testing.T) {
 		{"a frozen repair keeps no slot", inA(limited(two, 0)), "m1 in=a" + down + "; m2 in=b" + down, "delete Repair m2"},
 		{"nor does a caller's", inA(limited(two, 0)), "m1 in=a awaiting" + down + "; m2 in=b" + down, "delete Repair m2"},
 		{"but a frozen replacement that failed does", inA(limited(two, 0)), "m2 in=b" + down + "; new in=a nodeless age=20m", "none RepairDeferred m2 new"},
+		{"also in a budget that waits for replacements", with(inA(limited(two, 0)), untilJoined), "m2 in=b" + down + "; new in=a nodeless age=20m", "none RepairDeferred m2 new"},
+		{"which still lets a surplus go", with(with(inA(limited(two, 0)), untilJoined), func(w *workers) { w.Budgets[1].Kinds = everyKind }),
+			"m1; m2; x in=a nodeless; y in=a nodeless", "delete ScaleDown x"},
+		{"it keeps none in another budget", limited(inA(limited(two, 0)), 1), "m2 in=b" + down + "; new in=a nodeless age=20m", "delete Repair m2"},
+		{"a protected one keeps the slot too", two, "m2" + down + "; new nodeless age=20m protected", "blocked Protected new"},
+		{"and so does one under a breaker", with(two, func(w *workers) { w.Breakers = []health.Breaker{{Name: "a", Scope: filters.InDomain("a")}} }),
+			"m2 in=b" + down + "; new in=a nodeless age=20m", "none RepairDeferred m2 new"},
 
 		{"a breaker stops it", with(two, storm), "m1" + down + "; m2 node-down since=1m", "none RepairDeferred m1 +4m0s"},
 		{"also for a peer's sake", with(with(two, storm), func(w *workers) { w.Peers = sketch.Machines("p1 node-down") }), "m1" + down + "; m2", "none RepairDeferred m1"},
@@ -149,6 +159,8 @@ func TestRebalance(t *testing.T) {
 	runWorkers(t, []workersCase{
 		{"it is replaced, never updated", pool, uneven, "delete Outdated b1"},
 		{"a machine that boots is left to join", pool, "a1 in=a; b1 in=b; b2 in=b nodeless age=1m", "wait Joining b2 +19m0s"},
+		{"none goes in the place of a frozen delete mark", with(inA(limited(rolling(2, 1, 0), 0, health.KindScaleDown)), func(w *workers) { w.Rebalance = true }),
+			"a1 in=a delete-requested; b1 in=b; c1 in=c", "blocked BudgetFull a1"},
 		{"a protected machine is passed over", pool, "a1 in=a; b1 in=b protected; b2 in=b", "delete Outdated b2"},
 		{"and blocks nothing", pool, "a1 in=a; b1 in=b protected; b2 in=b protected", "none Settled"},
 		{"none moves to a host that is taken", with(pool, func(w *workers) { w.Capacity, w.Replicas = room{"a": 0, "c": 1}, 4 }),

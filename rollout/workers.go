@@ -27,8 +27,9 @@ type Workers struct {
 	// here. A machine is not repaired during its update, unless that is past UpdateTimeout.
 	//
 	// Breakers stop these repairs. Where no budget limits them, at most MaxUnavailable are under
-	// way, and at least one. Each lasts until its replacement has joined. A budget for repairs takes
-	// the place of that limit, so give it CountNotJoined.
+	// way, and at least one. Each lasts until its replacement has joined. So a machine that failed to
+	// join counts as one, even if a freeze, a breaker or protection holds its own repair. A budget for
+	// repairs takes the place of that limit, so give it CountNotJoined.
 	Check *health.Check
 
 	// # Rollouts
@@ -92,7 +93,8 @@ type Workers struct {
 
 	// Rebalance evens the domains out, by replacing the machines that [selection.Policy.Misplaced]
 	// names. They go as in a rollout. None moves to a domain that is full, avoided or has a setback.
-	// A scale-down of no more than the surge then looks like the end of a move, and counts as a rollout.
+	// A scale-down of no more than the surge then looks like the end of a move, and counts as a rollout,
+	// unless a machine was asked to be deleted.
 	// A domain that stays dead is tried again each hour. Without a surge, each try costs a machine
 	// that works. So put such a domain in Avoid.
 	Rebalance bool

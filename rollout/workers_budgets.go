@@ -48,6 +48,9 @@ func (c *crew) handOutSlots(rivals agenda) {
 	slices.Concat(first, down, working, last).pass(func(d *due) hold { return c.refusedBy(c.books.Admit(c.claim(d))) })
 }
 
+// budgets holds what would get no slot even if it came first. It takes none.
+func (c *crew) budgets(d *due) hold { return c.refusedBy(c.books.Refusal(c.claim(d))) }
+
 // inOrder returns the free entries in policy order. It saves the sorting if no budget has a say in them.
 func (c *crew) inOrder(entries agenda, policy selection.Policy, pool selection.Pool) agenda {
 	entries = entries.free()
@@ -62,8 +65,11 @@ func (c *crew) claim(d *due) books.Claim {
 	if c.room.cannotCreate == "" {
 		missing = min(missing, c.vacancy.free) // a machine that will never have a host is no replacement on its way
 	}
-	if missing < 0 || c.byName[d.machine.Name] != c.original(d.machine) {
-		missing = 0
+	if missing = max(0, missing); isRepair(d) {
+		missing += c.heldLaunches
+	}
+	if c.byName[d.machine.Name] != c.original(d.machine) {
+		missing = 0 // a peer
 	}
 	return books.Claim{Machine: d.machine, Kind: d.kind, Missing: missing}
 }

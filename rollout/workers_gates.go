@@ -79,7 +79,7 @@ func (c *crew) domainTurn() gate {
 		begun[m.FailureDomain] = begun[m.FailureDomain] || !m.Outdated
 	}
 	if len(turn) == 0 { // no turn goes to a machine that could not use it
-		c.rollouts.pass(func(d *due) hold { return c.refusedBy(c.books.Refusal(c.claim(d))) })
+		c.rollouts.pass(c.budgets)
 	}
 	// If every domain is whole, the turn goes to one with a dead machine, since the
 	// floor may keep all the others. Then comes one that has been begun.

@@ -13,8 +13,8 @@ func (c *crew) limitOwnRepairs() {
 		return
 	}
 	c.repairs.pass(c.breakers)
-	// A repair that cannot start keeps no slot.
-	c.repairs.pass(func(d *due) hold { return c.refusedBy(c.books.Refusal(c.claim(d))).onlyIf(d.machine.Joined) })
+	c.repairs.pass(c.budgets) // a repair that cannot start takes no slot
+	c.heldLaunches = len(c.repairs.where(func(d *due) bool { return !isFree(d) && !d.machine.Joined }))
 	limit := books.RepairLimit("MaxUnavailable", max(1, c.unavailable), c.where(filters.Or(filters.Not(filters.Updating), filters.Deleting)))
 	isUnlimited := func(d *due) bool { return !c.isOwnRepair(d.machine) || c.books.Limits(c.claim(d)) }
 	// The newest launch that failed is the repair under way, so it keeps its slot. Working machines come last.
@@ -24,7 +24,7 @@ func (c *crew) limitOwnRepairs() {
 	working, down := split(slices.Concat(failed, joined), works)
 	unlimited, limited := split(down, isUnlimited)
 	slices.Concat(unlimited, limited, working).pass(func(d *due) hold {
-		refusal := limit.Admit(books.Claim{Machine: d.machine, Kind: d.kind, Missing: max(0, c.replicas-len(c.owned))})
+		refusal := limit.Admit(books.Claim{Machine: d.machine, Kind: d.kind, Missing: max(0, c.replicas-len(c.owned)) + c.heldLaunches})
 		return c.refusedBy(refusal).onlyIf(!isUnlimited(d))
 	})
 }

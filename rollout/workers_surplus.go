@@ -40,10 +40,9 @@ func (c *crew) chooseSurplus() {
 	}
 	c.surplus, c.passedOver = choose(n, c.frozenLast(named)...)
 	spare.unguarded = 0
-	for _, d := range c.surplus[min(len(c.surplus), max(0, c.scaleDown())):] {
-		if d.machine.Outdated {
-			d.kind = health.KindRollout // it is replaced, and only goes ahead of its turn
-		}
+	outdated, upToDate := split(c.surplus, func(d *due) bool { return d.machine.Outdated })
+	for _, d := range outdated[min(len(outdated), max(0, c.scaleDownWithout(len(upToDate)))):] {
+		d.kind = health.KindRollout // it is replaced, and only goes ahead of its turn
 	}
 
 	// A replacement is never surplus. The machine that awaits repair is, once it can be spared.
@@ -78,8 +77,11 @@ func (c *crew) frozenLast(machines []*machine.Snapshot) [][]*machine.Snapshot {
 }
 
 // scaleDown returns how many staying machines are neither replicas nor replacements.
-func (c *crew) scaleDown() int {
-	return c.excess(len(c.staying), len(c.upToDate)+filters.Count(c.outdated, filters.Updating), c.surge)
+func (c *crew) scaleDown() int { return c.scaleDownWithout(0) }
+
+// scaleDownWithout is scaleDown once n up-to-date machines have gone. Those replace nothing.
+func (c *crew) scaleDownWithout(n int) int {
+	return c.excess(len(c.staying)-n, len(c.upToDate)-n+filters.Count(c.outdated, filters.Updating), c.surge)
 }
 
 // aboveCeiling returns how many staying machines no surge can explain.

@@ -37,9 +37,10 @@ type crew struct {
 	passedOver        agenda // asked to be deleted, but no part of the surplus
 
 	// The gates leave these.
-	isSlowed bool                // by more than the floor and the ceiling
-	replaced []*machine.Snapshot // the machines that earn a surge
-	repaired []*machine.Snapshot // those of them that await repair
+	heldLaunches int                 // machines that failed to join and cannot be repaired; each is a replacement still missing
+	isSlowed     bool                // by more than the floor and the ceiling
+	replaced     []*machine.Snapshot // the machines that earn a surge
+	repaired     []*machine.Snapshot // those of them that await repair
 }
 
 func defaultWorkerPolicy() selection.Policy { return selection.Workers(selection.Oldest) }
@@ -102,6 +103,7 @@ func (c *crew) readLimits() (err error) {
 
 func (c *crew) writeAgenda(onlyRepairs bool) {
 	c.repairs = agendaOf(health.KindRepair, filters.Select(c.staying, state.AwaitsRepair))
+	c.heldLaunches = 0
 	if !onlyRepairs {
 		c.rollouts = agendaOf(health.KindRollout, c.outdated)
 		c.chooseSurplus()
