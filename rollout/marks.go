@@ -87,9 +87,7 @@ func (p *pool) judge(check health.Check) error {
 
 // rebalance marks the misplaced machines as outdated. It moves none toward a domain that has a setback.
 func (p *pool) rebalance(surge int, protected filters.Func) {
-	staying := p.where(filters.Not(filters.Deleting))
-	isNamed := slices.ContainsFunc(staying, filters.And(filters.DeleteRequested, filters.Not(protected)))
-	if extra := len(staying) - p.replicas; extra > surge || extra > 0 && isNamed {
+	if len(p.where(filters.Not(filters.Deleting)))-surge > p.replicas {
 		return // a scale-down comes first
 	}
 	layout := p.room.layout

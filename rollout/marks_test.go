@@ -149,6 +149,7 @@ func TestRebalance(t *testing.T) {
 	runControlPlane(t, []controlPlaneCase{
 		{"the replacement comes first", servers, uneven, "create Replacement c"},
 		{"and is no surplus while it boots", servers, uneven + "; new in=c nodeless age=1m", "wait Joining new +19m0s"},
+		{"even beside a delete mark", servers, uneven + " delete-requested; new in=c nodeless age=1m", "wait Joining new +19m0s"},
 		{"then the misplaced machine goes", servers, uneven + "; new in=c", "delete Outdated b1"},
 		{"a scale-down comes first", servers, uneven + "; b3 in=b; c1 in=c dead", "delete ScaleDown c1"},
 		{"a setback is waited out", with(servers, func(c *controlPlane) { c.Setbacks = c.Setbacks.With("c", ago(20*time.Minute)) }), uneven, "none Settled +40m0s"},

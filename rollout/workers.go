@@ -93,8 +93,7 @@ type Workers struct {
 
 	// Rebalance evens the domains out, by replacing the machines that [selection.Policy.Misplaced]
 	// names. They go as in a rollout. None moves to a domain that is full, avoided or has a setback.
-	// A scale-down of no more than the surge then looks like the end of a move, and counts as a rollout,
-	// unless a machine was asked to be deleted.
+	// A scale-down of no more than the surge then looks like the end of a move, and counts as a rollout.
 	// A domain that stays dead is tried again each hour. Without a surge, each try costs a machine
 	// that works. So put such a domain in Avoid.
 	Rebalance bool

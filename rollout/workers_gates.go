@@ -100,7 +100,14 @@ func (c *crew) domainTurn() gate {
 }
 
 // scaleDownFirst holds the rollout while a budget defers a scale-down. Otherwise it would shrink the pool in its place.
+// Rebalance takes a small scale-down for the end of a move, so a misplaced machine waits for any surplus.
 func (c *crew) scaleDownFirst() gate {
-	h := slices.Concat(c.surplus, c.outdatedSurplus).refused().merged().onlyIf(c.scaleDown() > 0)
-	return hold{reason: h.reason, until: h.until}.onAll()
+	h := slices.Concat(c.surplus, c.outdatedSurplus).refused().merged()
+	if h.reason == "" {
+		return nil
+	}
+	shrinks := c.scaleDown() > 0
+	return func(d *due) hold {
+		return hold{reason: h.reason, until: h.until}.onlyIf(shrinks || c.misplaced[d.machine.Name])
+	}
 }
