@@ -80,7 +80,12 @@ func (c *crew) create() (Step, error) {
 		return Step{}, nil
 	}
 	isReplaced := func(m *machine.Snapshot) bool { return awaitsRollout(m) && !c.isUpdate(m) }
-	leaving := filters.Or(isReplaced, among(filters.Select(c.replaced, filters.Not(isReplaced))))
+	// The machine that makes way for the updates is last in line. It leaves only if the surge reaches it.
+	others := c.repaired
+	if len(c.staying)-c.replicas+n >= len(c.replaced) {
+		others = filters.Select(c.replaced, filters.Not(isReplaced))
+	}
+	leaving := filters.Or(isReplaced, among(others))
 	// One domain at a time, the holes are filled first. The surge then goes to the domain in turn.
 	if short := c.replicas - len(c.staying); c.plan.OneDomainAtATime && short > 0 {
 		n, leaving = min(n, short), among(c.repaired)

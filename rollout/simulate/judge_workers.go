@@ -22,7 +22,7 @@ func (d disruption) judgeFloor() error {
 				return d.broke(LawFloor, "%s %s leaves %d working, and the floor is %d", d.doing(), v, working, floor)
 			}
 			floorKept[needsProof] = true
-		case inService, v.isMarked(), v.doomed, !v.object.Outdated && upToDateLeft >= d.stored.replicas:
+		case inService, v.isMarked(), v.doomed, !v.awaitsRollout() && upToDateLeft >= d.stored.replicas:
 		case !spareKept[needsProof]:
 			if mayWork := count(d.left, func(h *host) bool { return h.object.Outdated || d.countsAgainst(v, h) }); mayWork < floor {
 				return d.broke(LawDoubt, "%s only seems lost, and %s it leaves %d that may work, where the floor is %d", v, d.doing(), mayWork, floor)

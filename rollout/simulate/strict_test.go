@@ -167,6 +167,21 @@ func TestStrictJudgeAcceptsAMarkThatHasNoRoom(t *testing.T) {
 	assert.Equal(t, "NoRoom", story(t, world, plan))
 }
 
+func TestAScaleDownMayTakeAMachineThatIsDownForItsUpdate(t *testing.T) {
+	world := under(fault{Kind: simulate.Blip, Machine: "m1", For: time.Hour})
+	trace, err := on(pool(1, 1, 0, "m1 outdated updating; m2 nodeless age=1m"))(world, "delete m1")
+	assert.NoError(t, err, trace)
+}
+
+// The first machine of a slow start replaces m3. It must not go where an update will keep a machine.
+func TestASlowStartWithUpdatesEndsEven(t *testing.T) {
+	for _, seed := range []string{"", "x", "y", "z"} {
+		plan := pool(3, 2, 0, threeOld)
+		plan.Seed, plan.SlowStart, plan.InPlace = seed, true, filters.InDomain("a", "b")
+		assert.Regexp(t, `^\+c@0 .* Settled$`, story(t, strictly(under()), plan), seed)
+	}
+}
+
 func TestStrictJudgeSeesAMachineDeletedAsItIsCreated(t *testing.T) {
 	_, err := strictly(under()).Workers(pool(1, 1, 0, "m1 outdated"), func(plan workers, at time.Time) (rollout.Step, error) {
 		if len(plan.Owned) > 1 {
