@@ -22,8 +22,8 @@ type Check struct {
 	// That is any status but HealthCheck that is unhealthy or unknown. An unknown etcd member does
 	// not count while the API server and the node work. Zero switches it off.
 	//
-	// Say an old machine loses its status for a minute, and so seems not to have joined.
-	// Its StartupTimeout is long over, but it gets this time too.
+	// Say a machine loses its status for a minute, and so seems not to have joined. If its
+	// Since is after its creation, it gets this time too, even if its StartupTimeout is over.
 	FailingFor time.Duration
 
 	NodeConditions    []Timeout // over [machine.Snapshot.NodeConditions]
@@ -115,7 +115,7 @@ func (c Check) timedCauses(m *machine.Snapshot) []Cause {
 		if c.StartupTimeout > 0 {
 			start := clock.Latest(m.Created, m.Provisioned, c.ClusterReady, c.ObservedSince)
 			cause.Deadline = start.Add(c.StartupTimeout)
-			if c.FailingFor > 0 && m.Since.After(m.Created.Add(c.StartupTimeout)) {
+			if c.FailingFor > 0 && m.Since.After(m.Created) {
 				cause.Deadline = clock.Latest(cause.Deadline, m.Since.Add(c.FailingFor))
 			}
 		}

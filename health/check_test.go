@@ -174,9 +174,10 @@ func TestFailingFor(t *testing.T) {
 		return judge(t, c, "m1 nodeless "+words).Verdicts[0].State
 	}
 	assert.Equal(t, health.Suspect, lost(check, "since=4m"), "an old machine that has just lost its join")
+	assert.Equal(t, health.Suspect, lost(check, "age=10m since=1m"), "a young one too")
 	assert.Equal(t, health.Unhealthy, lost(check, "since=5m"))
 	assert.Equal(t, health.Unhealthy, lost(check, ""), "one that never joined has no Since")
-	assert.Equal(t, health.Unhealthy, lost(check, "age=10m since=1m"), "a failure within the startup timeout adds no time")
+	assert.Equal(t, health.Unhealthy, lost(health.Check{FailingFor: time.Hour}, "age=10m since=10m"), "or has its creation there")
 	assert.Equal(t, health.Suspect, lost(health.Check{FailingFor: time.Minute, ObservedSince: now}, "since=1h"), "that timeout is not cut short")
 	assert.Equal(t, health.Unhealthy, lost(health.Check{}, "since=-1m"), "without FailingFor, Since is not read")
 
