@@ -32,6 +32,10 @@ func (a agenda) refused() agenda {
 // deferral returns the standstill of a pool that budgets stop. Repairs alone do not block it.
 func (a agenda) deferral(onlyRepairsAreLeft bool) hold {
 	h := a.refused().merged()
+	// A breaker that stops a repair is the cause. The slots may be kept for machines that wait for that repair.
+	if stopped := a.where(isRepair).heldBy(ReasonBreakerTripped).merged(); stopped.reason != "" && h.reason == ReasonBudgetFull {
+		h.reason, h.words = stopped.reason, stopped.words
+	}
 	if onlyRepairsAreLeft && h.reason != "" && h.reason != ReasonWindow {
 		h.reason = ReasonRepairDeferred
 	}
