@@ -27,9 +27,11 @@ func (r *run) judgeSpread() error {
 }
 
 // isFreeToMove reports whether any machine could be replaced by one in any domain.
+// A move leaves out a machine that awaits repair, even an exempt one.
 func (r *run) isFreeToMove() bool {
 	isLimited := len(r.capacity())+len(r.avoid)+len(r.budgets()) > 0 || r.protected != nil
-	return !isLimited && r.isPlain() && r.mayCreate() && all(r.hosts, r.isWell)
+	isSettled := func(h *host) bool { return r.isWell(h) && !h.object.AwaitingRepair && !h.failsPlansCheck }
+	return !isLimited && r.isPlain() && r.mayCreate() && all(r.hosts, isSettled)
 }
 
 // isMisplaced reports whether v may have a better place to go. Machines that are due to go do not count there.

@@ -150,6 +150,7 @@ func TestStrictJudge(t *testing.T) {
 		{"nor does it take two", on(slow(pool(3, 0, 3, threeOld))), "delete m1 m2", simulate.LawFloor},
 		{"until two work", on(slow(pool(5, 0, 3, threeOld+"; m4 in=a; m5 in=b"))), "delete m1 m2", ""},
 
+		{"a move leaves out an exempt machine that is marked", on(with(pool(3, 1, 0, "m1 in=a awaiting exempt; m2 in=a; m3 in=b"), func(w *workers) { w.Rebalance = true })), "none Settled", ""},
 		{"an even spread that stays even", on(pool(3, 1, 0, three+" outdated")), "create c", ""},
 		{"and one that does not", on(pool(4, 0, 0, three+"; m4 in=a; m5 in=b")), "delete m3", simulate.LawSpread},
 	} {
