@@ -164,6 +164,8 @@ func TestRebalance(t *testing.T) {
 		{"a machine that boots is left to join", pool, "a1 in=a; b1 in=b; b2 in=b nodeless age=1m", "wait Joining b2 +19m0s"},
 		{"none goes in the place of a frozen delete mark", with(inA(limited(rolling(2, 1, 0), 0, health.KindScaleDown)), func(w *workers) { w.Rebalance = true }),
 			"a1 in=a delete-requested; b1 in=b; c1 in=c", "blocked BudgetFull a1"},
+		{"a broken one still disturbs its zone", with(pool, func(w *workers) { w.OneDomainAtATime, w.InPlace, w.MaxUnavailable = true, nil, health.Count(2) }),
+			"a1 in=a node-down; a2 in=a; b1 in=b outdated; b2 in=b deleting", "wait Deleting b2"},
 		{"a protected machine is passed over", pool, "a1 in=a; b1 in=b protected; b2 in=b", "delete Outdated b2"},
 		{"and blocks nothing", pool, "a1 in=a; b1 in=b protected; b2 in=b protected", "none Settled"},
 		{"none moves to a host that is taken", with(pool, func(w *workers) { w.Capacity, w.Replicas = room{"a": 0, "c": 1}, 4 }),

@@ -73,7 +73,7 @@ func (c *crew) domainTurn() gate {
 	}
 	turn, begun := map[string]bool{}, map[string]bool{}
 	for _, m := range c.owned {
-		if filters.Deleting(m) || state.Restarting(m) || c.isWarming(m) || !m.Outdated && !state.InService(m) {
+		if filters.Deleting(m) || state.Restarting(m) || c.isWarming(m) || !c.original(m).Outdated && !state.InService(m) {
 			turn[m.FailureDomain] = true
 		}
 		begun[m.FailureDomain] = begun[m.FailureDomain] || !m.Outdated
