@@ -68,7 +68,7 @@ func (a agenda) pass(g gate) {
 		return
 	}
 	for _, d := range a {
-		if d.reason != "" {
+		if !isFree(d) {
 			continue
 		}
 		if h := g(d); h.reason != "" { // most entries pass, and writing to each would slow a large step

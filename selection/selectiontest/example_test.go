@@ -2,6 +2,7 @@ package selectiontest_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -15,7 +16,10 @@ import (
 )
 
 // inTest stands in for the test function that an example cannot be.
-func inTest(test func(t testing.TB)) { fmt.Println("failures:", len(failure.Record(test))) }
+func inTest(test func(t testing.TB)) {
+	failures := failure.Record(test)
+	fmt.Println("failures:", len(failures), strings.Join(failures, "\n"))
+}
 
 func ExampleCheckPolicy() {
 	inTest(func(t testing.TB) {
