@@ -3,7 +3,7 @@ module github.com/machinepolicy/machinepolicy/capi
 go 1.26.0
 
 require (
-	github.com/machinepolicy/machinepolicy v0.0.0-20261229103317-e61ceb325c9d
+	github.com/machinepolicy/machinepolicy v0.0.0-20261229134117-0c3660568b70
 	github.com/stretchr/testify v1.11.1
 	k8s.io/api v0.36.3
 	k8s.io/apimachinery v0.36.3

@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/go-logr/logr v1.4.4
 	github.com/robfig/cron/v3 v3.0.1
-	github.com/machinepolicy/machinepolicy v0.0.0-20261229103317-e61ceb325c9d
+	github.com/machinepolicy/machinepolicy v0.0.0-20261229134117-0c3660568b70
 	github.com/machinepolicy/machinepolicy/capi v0.0.0
 	github.com/stretchr/testify v1.11.1
 	go.etcd.io/etcd/api/v3 v3.6.14
