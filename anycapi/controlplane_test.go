@@ -90,6 +90,12 @@ func TestKubeadm(t *testing.T) {
 			d["m1"].report("UpToDate=True").set("status.certificatesExpiryDate", now.AddDate(0, 0, 21))
 		}
 	}
+	stranger := func(edit func(object)) func(demo) {
+		return rolling(func(d demo) {
+			edit(d.add(newMachine("m4")).label("cluster.x-k8s.io/control-plane", "").set("spec.failureDomain", "a").report(kubeadmSound))
+		})
+	}
+	ownedByCP := func(m object) object { return m.ownedBy(newObject("KubeadmControlPlane", "cp")) }
 	firstMachineFailed := func(d demo) {
 		wiped(d)
 		d.report("m1", "NodeHealthy=Unknown")
@@ -99,6 +105,7 @@ func TestKubeadm(t *testing.T) {
 	runScenarios(t, newKubeadm, controlPlane, []scenario{
 		{"all is well", func(demo) {}, "Settled"},
 		{"it surges by default", rolling(func(demo) {}), "Replacement +a"},
+		{"the owner's status lags", rolling(func(d demo) { d["cp"].set("status.replicas", 4) }), "Replacement +a"},
 		{"no surge", withSpec("rollout.strategy.rollingUpdate.maxSurge", 0), "Outdated m1"},
 		{"no surge in v1beta1", withSpec("rolloutStrategy.rollingUpdate.maxSurge", "0"), "Outdated m1"},
 		{"domains in v1beta1", func(d demo) {
@@ -108,6 +115,21 @@ func TestKubeadm(t *testing.T) {
 		{"a paused cluster", rolling(func(d demo) { d["demo"].set("spec.paused", true) }), "Paused"},
 		{"a paused owner", rolling(func(d demo) { d["cp"].annotate(paused, "") }), "Paused"},
 		{"a deleting cluster", rolling(func(d demo) { d["demo"].set("metadata.deletionTimestamp", now) }), "OwnerDeleting"},
+		{"a deleting owner", rolling(func(d demo) { d["cp"].set("metadata.deletionTimestamp", now) }), "OwnerDeleting"},
+
+		{"a fourth machine", stranger(func(m object) { ownedByCP(m) }), "Outdated m1"},
+		{"one with no owner", stranger(func(object) {}), "UnownedMachine"},
+		{"one that only refers to the owner", stranger(func(m object) {
+			m.set("metadata.ownerReferences", []object{{"kind": "KubeadmControlPlane", "name": "cp", "uid": "uid-cp"}})
+		}), "UnownedMachine"},
+		{"one in another namespace", stranger(func(m object) { ownedByCP(m).set("metadata.namespace", "other") }), "Replacement +a"},
+		{"one of another cluster", stranger(func(m object) { m.set("spec.clusterName", "other") }), "Replacement +a"},
+		{"a worker", stranger(func(m object) { m.set("metadata.labels", nil) }), "Replacement +a"},
+		{"with no Cluster, the Machines name it", all(stranger(func(object) {}), func(d demo) { delete(d, "demo") }), "UnownedMachine"},
+		{"or the owner does", func(d demo) {
+			delete(d, "demo")
+			d["cp"].set("metadata.uid", "new").label("cluster.x-k8s.io/cluster-name", "demo")
+		}, "UnownedMachine"},
 		{"a machine of an earlier owner", rolling(func(d demo) { d["m3"].ownedBy(newObject("KubeadmControlPlane", "cp").set("metadata.uid", "old")) }), "UnownedMachine"},
 		{"a dump with no UIDs and no Cluster", func(d demo) {
 			delete(d, "demo")
@@ -124,11 +146,24 @@ func TestKubeadm(t *testing.T) {
 
 		{"the Machines were forgotten", func(d demo) { noMachines(d); d["cp"].set("status.replicas", 3) }, "CannotCreate"},
 		{"there are none yet", noMachines, "FirstMachine +c"},
+		{"v1beta1 has a flag for the infrastructure", func(d demo) {
+			noMachines(d)
+			d["demo"].set("status.conditions", nil).set("status.infrastructureReady", true)
+		}, "FirstMachine +c"},
 		{"the wrong Cluster", func(d demo) { d["cp"].label("cluster.x-k8s.io/cluster-name", "other") }, owner + `it belongs to the Cluster "other", not to "demo"`},
 		{"a move wipes every status", wiped, "NothingServing"},
 		{"a first machine that never came up", firstMachineFailed, "Outdated m1"},
 		{"or whose status is wiped", func(d demo) { firstMachineFailed(d); delete(d["m1"], "status") }, "NothingServing"},
 		{"the owner says that it did come up", func(d demo) { firstMachineFailed(d); d["cp"].set("status.initialized", true) }, "NothingServing"},
+		{"the same in v1beta2", func(d demo) {
+			firstMachineFailed(d)
+			d["cp"].set("status.initialization.controlPlaneInitialized", true)
+		}, "NothingServing"},
+		{"the Cluster says so", func(d demo) {
+			firstMachineFailed(d)
+			d["demo"].set("status.initialization.controlPlaneInitialized", true)
+		}, "NothingServing"},
+		{"the Cluster says so in v1beta1", func(d demo) { firstMachineFailed(d); d["demo"].set("status.controlPlaneReady", true) }, "NothingServing"},
 		{"its record says so", func(d demo) { firstMachineFailed(d); d["cp"].annotate(initializedRecord, "true") }, "NothingServing"},
 		{"a worker's host shows that it did", func(d demo) {
 			firstMachineFailed(d)
@@ -147,10 +182,22 @@ func TestKubeadm(t *testing.T) {
 		{"not soon enough", expiring("spec.rollout.before", 21), "Settled"},
 
 		{"no replicas", withSpec("replicas", nil), owner + "spec.replicas: not set"},
+		{"negative replicas", withSpec("replicas", -1), owner + "spec.replicas: -1 is negative"},
 		{"a Machine with no node and no age", func(d demo) { d["m1"].set("status.nodeRef", nil).set("metadata.creationTimestamp", nil) }, undated("m1")},
 		{"a bad record", func(d demo) { d["m1"].annotate(repairRecord, "[]") },
 			`anycapi: Machine "default/m1": annotation ` + repairRecord + `: "[]": the top level: got array, want object`},
 	})
+}
+
+func TestExternalEtcdIgnoresEtcdConditions(t *testing.T) {
+	d := newKubeadm()
+	d["m1"].report("EtcdMemberHealthy=False EtcdPodHealthy=Unknown")
+	d["cp"].set("spec.kubeadmConfigSpec.clusterConfiguration.etcd.external.endpoints", []string{"https://etcd.example:2379"})
+	plan, err := controlPlane(d.read(t), d)
+	require.NoError(t, err)
+	assert.Equal(t, machine.ExternalEtcd, plan.Topology)
+	assert.Empty(t, plan.Owned[0].Summary())
+	assert.Equal(t, machine.Unhealthy, snapshotOf(t, d["m1"], "").Etcd, "the default is not changed")
 }
 
 func TestRKE2(t *testing.T) {
@@ -218,6 +265,15 @@ func TestAnotherProvider(t *testing.T) {
 	assert.Equal(t, 3, plan.Replicas)
 	assert.Equal(t, machine.Sound, plan.Owned[0].Grade(plan.Topology))
 	assert.False(t, plan.Owned[0].Outdated, "it may spell versions in its own way")
+
+	noMachines(d)
+	withHostUp := func(o *anycapi.Objects, d demo) (rollout.ControlPlane, error) {
+		o.Conditions = objects.Conditions
+		return controlPlane(o, d)
+	}
+	runScenarios(t, func() demo { return d }, withHostUp, []scenario{
+		{"its status is read", func(d demo) { d["cp"].set("status.replicas", 3) }, "CannotCreate"},
+	})
 }
 
 const (
@@ -254,4 +310,25 @@ func TestRetryRecordsAndLimits(t *testing.T) {
 		assert.Equal(t, map[string]health.Attempt{"m2": attempt}, plan.History)
 		assert.Equal(t, health.RetryLimits{MaxRetries: &two, RetryPeriod: time.Minute, MinHealthyPeriod: 2 * time.Hour}, plan.RetryLimits)
 	}
+}
+
+func TestAHealthyPeriodOfZeroIsNotTheDefault(t *testing.T) {
+	reasonWith := func(remediation object) health.Reason {
+		d := newKubeadm()
+		d["cp"].set("spec.remediation", remediation)
+		plan, err := controlPlane(d.read(t), d)
+		require.NoError(t, err)
+		retry, err := plan.RetryLimits.MayRepair("m2", health.Attempt{Machine: "m0", At: now.Add(-time.Second)}, now)
+		require.NoError(t, err)
+		return retry.Reason
+	}
+	assert.NotEqual(t, health.ReasonFirstAttempt, reasonWith(nil))
+	assert.Equal(t, health.ReasonFirstAttempt, reasonWith(object{"minHealthyPeriodSeconds": 0}))
+}
+
+func TestDomains(t *testing.T) {
+	objects := newCluster().read(t)
+	assert.Equal(t, []string{"a", "b", "c", "edge"}, objects.Domains())
+	assert.Equal(t, []string{"a", "b", "c"}, objects.ControlPlaneDomains())
+	assert.Empty(t, demo{}.read(t).Domains())
 }

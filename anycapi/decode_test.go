@@ -124,7 +124,7 @@ func TestAPlanNeedsOneOwnerOfItsKind(t *testing.T) {
 	objects := d.read(t)
 	_, controlPlane := objects.ControlPlane(d["a"], now)
 	_, set := objects.MachineSet(d["md"])
-	_, deployment := objects.MachineDeployment(nil)
+	_, deployment := objects.MachineDeployment((*Machine)(nil))
 	_, check := objects.MachineHealthCheck([]object{d["mhc"], d["mhc"]})
 	_, unreadable := objects.MachineSet(7)
 	_, unread := new(anycapi.Objects).MachineSet(d["a"])

@@ -2,6 +2,7 @@ package anycapi_test
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -48,9 +49,17 @@ func TestMachineHealthCheck(t *testing.T) {
 	infrastructureDown := func(d demo) {
 		d["demo"].report("InfrastructureReady=False").set("status.initialization.infrastructureProvisioned", true)
 	}
+	notJoined := func(d demo) { d["b1"].set("status.nodeRef", nil) }
+	noNodes := func(d demo) { maps.DeleteFunc(d, func(_ string, o object) bool { return o["kind"] == "Node" }) }
+	justProvisioned := func(name string) func(demo) {
+		return func(d demo) {
+			d[name].report("InfrastructureReady=True").lately("lastTransitionTime", now.Add(-time.Minute))
+		}
+	}
 	for _, tt := range []scenario{
 		{"no limit", func(demo) {}, "uuuh: a1 a2 a3"},
 		{"newest first", func(d demo) { maxInFlight(d, 2); d["a"].set("spec.deletion.order", "Newest") }, "uuuh: a3 a1"},
+		{"oldest first", func(d demo) { maxInFlight(d, 1); d["a"].set("spec.deletion.order", "Oldest") }, "uuuh: a2"},
 		{"sets with different orders", func(d demo) { delete(d, "node-b1"); d["a"].set("spec.deletion.order", "Oldest") }, "uuuu: b1 a2 a1 a3"},
 		{"an unselected machine holds a slot", func(d demo) {
 			maxInFlight(d, 2)
@@ -68,6 +77,11 @@ func TestMachineHealthCheck(t *testing.T) {
 			maxInFlight(d, 1)
 		}), "uuuh: a2 a1 a3"},
 		{"a machine that its set has let go takes no slot", all(outsideTheSelector, func(d demo) { maxInFlight(d, 1) }), "uuuh: a2"},
+		{"maxInFlight limits only its own deployment", func(d demo) {
+			maxInFlight(d, 1)
+			delete(d, "node-b1")
+			d["b"].set("metadata.ownerReferences", nil)
+		}, "uuuu: b1 a1"},
 		{"a bad maxInFlight stops its own deployment", func(d demo) {
 			maxInFlight(d, -1)
 			delete(d, "node-b1")
@@ -76,6 +90,8 @@ func TestMachineHealthCheck(t *testing.T) {
 		{"a paused cluster is judged, not repaired", func(d demo) { d["demo"].annotate(paused, "") }, "uuuh:"},
 
 		{"the breaker", withSpec("remediation.triggerIf.unhealthyLessThanOrEqualTo", 2), "uuuh:"},
+		{"a percentage rounds down", withSpec("remediation.triggerIf.unhealthyLessThanOrEqualTo", "74%"), "uuuh:"},
+		{"a range overrides it", withSpec("remediation.triggerIf", object{"unhealthyLessThanOrEqualTo": 1, "unhealthyInRange": "[3-5]"}), "uuuh: a1 a2 a3"},
 		{"a range overrides it, also in v1beta1", func(d demo) { d["mhc"].set("spec.maxUnhealthy", 2).set("spec.unhealthyRange", "[3-5]") }, "uuuh: a1 a2 a3"},
 		{"it leaves out a machine that skips remediation", func(d demo) {
 			d["mhc"].set("spec.maxUnhealthy", 2)
@@ -88,13 +104,15 @@ func TestMachineHealthCheck(t *testing.T) {
 		{"NotIn", selecting("set", "NotIn", "b"), "uuu: a1 a2 a3"},
 		{"Exists", selecting("gpu", "Exists"), ":"},
 		{"DoesNotExist", selecting("gpu", "DoesNotExist"), "uuuh: a1 a2 a3"},
+		{"other clusters and namespaces", func(d demo) { d["a1"].set("spec.clusterName", "x"); d["a2"].set("metadata.namespace", "x") }, "uh: a3"},
 		{"two labels", func(d demo) { d["mhc"].set("spec.selector.matchLabels.set", "b"); d["b1"].label("pool", "other") }, ":"},
 
-		{"no Nodes", func(d demo) {
-			for _, name := range []string{"a1", "a2", "a3", "b1"} {
-				delete(d, "node-"+name)
-			}
-		}, "????:"},
+		{"no Nodes", noNodes, "????:"},
+		{"only other Nodes", all(noNodes, func(d demo) { d.add(object{"apiVersion": "v1", "kind": "Node"}.set("metadata.name", "x")) }), "uuuu: a1 a2 a3 b1"},
+		{"only servers are judged before the control plane is up", func(d demo) {
+			d["demo"].set("status.conditions", conditions("InfrastructureReady=True"))
+			d["a1"].label("cluster.x-k8s.io/control-plane", "")
+		}, "u???: a1"},
 		{"a wiped Cluster", func(d demo) { delete(d["demo"], "status") }, "????:"},
 		{"a lost connection", func(d demo) { d.report("demo", "RemoteConnectionProbe=False") }, "????:"},
 		{"also for a machine that has not joined", func(d demo) {
@@ -122,8 +140,11 @@ func TestMachineHealthCheck(t *testing.T) {
 			d["a3"].set("status.deprecated.v1beta1.conditions", conditions("Disk=False"))
 			d["b1"].inV1beta1().report("Disk=False")
 		}, "uhhh: a1"},
-		{"the default startup timeout", func(d demo) { d["b1"].set("status.nodeRef", nil) }, "uuuu: b1 a1 a2 a3"},
-		{"switched off", func(d demo) { d["b1"].set("status.nodeRef", nil); d["mhc"].set("spec.nodeStartupTimeout", "0s") }, "uuus: a1 a2 a3"},
+		{"the default startup timeout", notJoined, "uuuu: b1 a1 a2 a3"},
+		{"switched off", all(notJoined, withSpec("checks.nodeStartupTimeoutSeconds", 0)), "uuus: a1 a2 a3"},
+		{"switched off in v1beta1", all(notJoined, withSpec("nodeStartupTimeout", "0s")), "uuus: a1 a2 a3"},
+		{"counted from the cluster's readiness", all(notJoined, justProvisioned("demo")), "uuus: a1 a2 a3"},
+		{"or the machine's", all(notJoined, justProvisioned("b1")), "uuus: a1 a2 a3"},
 
 		{"a Machine with no node and no age", func(d demo) { d["a1"].set("status.nodeRef", nil).set("metadata.creationTimestamp", nil) }, undated("a1")},
 		{"a bad operator", selecting("k", "Near"), owner + `spec.selector: "Near" is not In, NotIn, Exists or DoesNotExist`},
@@ -139,5 +160,17 @@ func TestMachineHealthCheck(t *testing.T) {
 			tt.edit(d)
 			require.Equal(t, tt.want, judge(t, d))
 		})
+	}
+}
+
+func TestABadLimitOfAHealthCheckNamesItsField(t *testing.T) {
+	for field, value := range map[string]any{
+		"spec.remediation.triggerIf.unhealthyInRange":           "[5-3]",
+		"spec.remediation.triggerIf.unhealthyLessThanOrEqualTo": "abc",
+		"spec.checks.unhealthyNodeConditions":                   []object{{"type": "Ready", "status": "False", "timeoutSeconds": -1}},
+	} {
+		d := checkedFleet()
+		d["mhc"].set(field, value)
+		require.Contains(t, judge(t, d), `anycapi: MachineHealthCheck "default/mhc": `+field)
 	}
 }

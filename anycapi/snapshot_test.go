@@ -38,6 +38,51 @@ func TestConditionsAreReadWhereverAVersionKeepsThem(t *testing.T) {
 	}
 }
 
+func TestSnapshotOfAServer(t *testing.T) {
+	for _, tt := range []struct{ story, conditions, version, want string }{
+		{"a new configuration leaves the versions equal", "UpToDate=False", "v1.34.1", "outdated"},
+		{"no version is wanted", "", "", ""},
+		{"only workers have a readiness", "Available=False", "", ""},
+		{"Ready says nothing of the API server", "Ready=True APIServerPodHealthy=False", "", "API server unhealthy"},
+		{"a starting pod has not failed", "EtcdPodHealthy=False/PodProvisioning", "", "etcd member unknown"},
+		{"the worst component wins", "SchedulerPodHealthy=Unknown ControllerManagerPodHealthy=False", "", "components unhealthy"},
+		{"the member and the node", "EtcdMemberHealthy=False NodeHealthy=Unknown", "", "etcd member unhealthy, node unknown"},
+		{"after a passed check, OwnerRemediated is a leftover", "HealthCheckSucceeded=True OwnerRemediated=False", "", ""},
+		{"a failed check alone asks for nothing", "HealthCheckSucceeded=False", "", "health check unhealthy"},
+		{"an external repair could not start", "HealthCheckSucceeded=False ExternallyRemediated=False/RemediationTemplateNotFound", "", "health check unhealthy"},
+	} {
+		assert.Equal(t, tt.want, snapshotOf(t, newMachine("m").report(kubeadmSound).report(tt.conditions), tt.version).Summary(), tt.story)
+	}
+}
+
+func TestAnnotationsCountByPresence(t *testing.T) {
+	for annotation, want := range map[string]string{
+		"cluster.x-k8s.io/delete-machine":    "delete requested",
+		"cluster.x-k8s.io/remediate-machine": "repair requested",
+		"cluster.x-k8s.io/skip-remediation":  "exempt from repair",
+		paused:                               "exempt from repair",
+
+		"in-place-updates.internal.cluster.x-k8s.io/update-in-progress": "updating in place",
+	} {
+		assert.Equal(t, want, snapshotOf(t, newMachine("m").annotate(annotation, ""), "").Summary(), annotation)
+	}
+}
+
+func TestAgentConditions(t *testing.T) {
+	up, down := newMachine("up").report(agentSound), newMachine("down").report("AgentHealthy=False EtcdMemberHealthy=True")
+	snapshots, err := anycapi.AgentConditions().Snapshots([]object{up, down}, "")
+	require.NoError(t, err)
+	assert.Equal(t, machine.Sound, snapshots[0].Grade(machine.StackedEtcd))
+	assert.Equal(t, "API server unhealthy, etcd member unhealthy", snapshots[1].Summary())
+	assert.Equal(t, machine.Down, snapshotOf(t, up, "").Grade(machine.StackedEtcd), "kubeadm's conditions are missing")
+}
+
+func TestLegacyConditionsFillGaps(t *testing.T) {
+	m := newMachine("m").report("APIServerPodHealthy=True").set("status.deprecated.v1beta1.conditions", conditions("EtcdMemberHealthy=False"))
+	s := snapshotOf(t, m, "")
+	assert.Equal(t, []machine.Status{machine.Healthy, machine.Unhealthy, machine.Unreported}, []machine.Status{s.APIServer, s.Etcd, s.Node})
+}
+
 func TestNewStyleConditionsOutrankLegacyOnes(t *testing.T) {
 	healthy, unhealthy := conditions("NodeHealthy=True"), conditions("NodeHealthy=False")
 	assert.Equal(t, machine.Healthy, snapshotOf(t, newMachine("v1beta1").set("status.v1beta2.conditions", healthy).set("status.conditions", unhealthy), "").Node)
@@ -75,7 +120,8 @@ func TestUpdatesInPlace(t *testing.T) {
 }
 
 func TestSnapshotOfMetadata(t *testing.T) {
-	m := newMachine("m").set("spec.failureDomain", "a").set("metadata.deletionTimestamp", now).label("k", "v").annotate("cluster.x-k8s.io/delete-machine", "")
+	m := newMachine("m").set("spec.failureDomain", "a").set("status.failureDomain", "b")
+	m.set("metadata.deletionTimestamp", now).label("k", "v").annotate("cluster.x-k8s.io/delete-machine", "")
 	assert.Equal(t, &machine.Snapshot{
 		Name: "m", NodeName: "m", FailureDomain: "a", Version: "v1.34.1", Created: hourAgo, Joined: true, Deleting: true, DeletingSince: now,
 		DeleteRequested: true, Labels: map[string]string{"k": "v"}, Annotations: map[string]string{"cluster.x-k8s.io/delete-machine": ""},
@@ -92,6 +138,8 @@ func TestLookup(t *testing.T) {
 
 	_, err = anycapi.Lookup(machines, &machine.Snapshot{Name: "twin"})
 	require.EqualError(t, err, `anycapi: 2 Machines are named "twin"`)
+	_, err = anycapi.Lookup(machines, &machine.Snapshot{Name: "gone"})
+	require.EqualError(t, err, `anycapi: 0 Machines are named "gone"`)
 	_, err = anycapi.Lookup([][]object{machines}, &machine.Snapshot{Name: "m1"})
 	require.EqualError(t, err, "anycapi: an item is a list of 4 objects; want one Machine in each")
 	_, err = anycapi.Lookup([]int{1}, &machine.Snapshot{Name: "m1"})

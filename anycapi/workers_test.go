@@ -55,6 +55,8 @@ func TestMachineSet(t *testing.T) {
 	}
 	runScenarios(t, newFleet, machineSet, []scenario{
 		{"nothing is outdated", func(d demo) { d.report("a1 a2", "UpToDate=False") }, "Settled"},
+		{"the default order", shrink("spec.deletion.order", ""), "ScaleDown a1"},
+		{"a paused set", func(d demo) { d["a"].set("spec.replicas", 0).annotate(paused, "") }, "Paused"},
 		{"Random", shrink("spec.deletion.order", "Random"), "ScaleDown a1"},
 		{"Oldest", shrink("spec.deletion.order", "Oldest"), "ScaleDown a2"},
 		{"Newest in v1beta1", shrink("spec.deletePolicy", "Newest"), "ScaleDown a3"},
@@ -112,6 +114,11 @@ func TestMachineSet(t *testing.T) {
 			d.report("a1 a2", awaitingRepair)
 			d["md"].set("spec.strategy.remediation.maxInFlight", 1)
 		}, "Repair a1"},
+		{"a sibling's deletion holds the slot", func(d demo) {
+			d.report("a1", awaitingRepair)
+			maxInFlight(d, 1)
+			d["b1"].set("metadata.deletionTimestamp", now)
+		}, "RepairDeferred"},
 		{"an older sibling's repair comes first", func(d demo) { d.report("a3 b1", awaitingRepair); maxInFlight(d, 1) }, "RepairDeferred"},
 		{"unless that set is paused", func(d demo) { d.report("a3 b1", awaitingRepair); maxInFlight(d, 1); d["b"].annotate(paused, "") }, "Repair a3"},
 		{"an unseen deployment", func(d demo) { d.report("a1 a2", awaitingRepair); delete(d, "md") }, "Repair a1"},
@@ -122,6 +129,7 @@ func TestMachineSet(t *testing.T) {
 		}, "Repair a1 a2"},
 		{"an old revision is not repaired", func(d demo) { d.report("a1", awaitingRepair); makeOld(d) }, "Degraded"},
 
+		{"no replicas", func(d demo) { d["a"].set("spec.replicas", nil) }, `anycapi: MachineSet "default/a": spec.replicas: not set`},
 		{"a bad order", shrink("spec.deletion.order", "abc"), `anycapi: MachineSet "default/a": spec.deletion.order: "abc" is not Random, Oldest or Newest`},
 		{"a deployment with no replicas", func(d demo) { maxInFlight(d, 1); d["md"].set("spec.replicas", nil) },
 			`anycapi: MachineDeployment "default/md": spec.replicas: not set`},
@@ -141,9 +149,13 @@ func TestMachineDeployment(t *testing.T) {
 		}
 	}
 	surged := withSpec(object{"replicas": 3})
+	unlisted := func(deployment string) func(demo) {
+		return func(d demo) { d["b1"].label("cluster.x-k8s.io/deployment-name", deployment); delete(d, "b") }
+	}
 	noSurge := object{"maxSurge": 0, "maxUnavailable": "50%"}
 	runScenarios(t, newFleet, machineDeployment, []scenario{
 		{"every set counts", func(demo) {}, "Settled"},
+		{"but no other deployment's", func(d demo) { d["b"].ownedBy(newObject("MachineDeployment", "other")) }, "ScaleUp +any"},
 		{"a surge of one by default", withSpec(nil), "Replacement +any"},
 		{"an old revision is outdated", makeOld, "Replacement +any"},
 		{"whatever its machines say", func(d demo) { makeOld(d); d.report("a1 a2 a3", "UpToDate=True") }, "Replacement +any"},
@@ -174,8 +186,10 @@ func TestMachineDeployment(t *testing.T) {
 			d.report("demo", "RemoteConnectionProbe=False")
 		}, "Unobservable"},
 		{"maxInFlight", func(d demo) { d.report("a1 b1", awaitingRepair); maxInFlight(d, 1) }, "Repair a1"},
-		{"a set that was not listed", func(d demo) { d["b1"].label("cluster.x-k8s.io/deployment-name", "md"); delete(d, "b") },
-			owner + `its MachineSet "b" is not among the objects`},
+		{"a set that was not listed", unlisted("md"), owner + `its MachineSet "b" is not among the objects`},
+		{"another deployment's need not be", unlisted("other"), "ScaleUp +any"},
+		{"nor one that is going", all(unlisted("md"), func(d demo) { d["b1"].set("metadata.deletionTimestamp", now) }), "ScaleUp +any"},
+		{"a labelled machine of a listed set", func(d demo) { d["b1"].label("cluster.x-k8s.io/deployment-name", "md") }, "Settled"},
 		{"a bad selector", func(d demo) { d["b"].set("spec.selector.matchExpressions", []object{{"operator": "Near"}}) },
 			`anycapi: MachineSet "default/b": spec.selector: "Near" is not In, NotIn, Exists or DoesNotExist`},
 		{"a bad strategy", withSpec(object{"strategy.type": "abc"}), owner + `spec.strategy.type: "abc" is not RollingUpdate or OnDelete`},
