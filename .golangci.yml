@@ -21,9 +21,6 @@ linters:
         - require-error # a table of bad inputs should report every row
   exclusions:
     rules:
-      # Reading v1beta1 is what capi is for.
-      - path: ^capi/
-        text: "SA1019: .* support for v1beta1 will be dropped"
       # An error starts with the name of the field at fault, until the package's is put before it.
       - path: ^(anycapi|health|rollout|internal/capacity)/
         text: ST1005

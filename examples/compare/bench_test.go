@@ -14,7 +14,6 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/failuredomains"
 
-	"github.com/machinepolicy/machinepolicy/anycapi"
 	"github.com/machinepolicy/machinepolicy/failuredomain"
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
@@ -79,10 +78,6 @@ func BenchmarkVictim(b *testing.B) {
 			{"upstream", func() int { return len(c.theirVictim()) }},
 			{"snapshots", func() int { return len(selection.ControlPlane().Victim(pool).Name) }},
 			{"objects", func() int { return len(selection.ControlPlane().Victim(c.pool()).Name) }},
-			{"anycapi", func() int {
-				owned, _ := anycapi.Conditions{}.Snapshots(c.machines, "")
-				return len(selection.ControlPlane().Victim(selection.Pool{Owned: owned, Candidates: selection.Eligible(owned), Domains: zones}).Name)
-			}},
 		}
 	})
 }

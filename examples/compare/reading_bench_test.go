@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/machinepolicy/machinepolicy/anycapi"
@@ -17,25 +19,23 @@ import (
 // step. Its four Machines are repeated to make a hundred. The peer is one json.Marshal of them all.
 func BenchmarkReading(b *testing.B) {
 	for _, n := range []int{4, 100} {
-		o, _ := typedObjects(b, itemsIn(b, "../explain/testdata/broken-api-server.yaml"))
-		kcp, recorded := &o.KubeadmControlPlanes[0], o.Machines
-		o.Machines = make([]clusterv1.Machine, n)
-		for i := range o.Machines {
-			recorded[i%len(recorded)].DeepCopyInto(&o.Machines[i])
-			o.Machines[i].Name += fmt.Sprint("-", i)
+		byKind := map[string][]any{}
+		for _, item := range itemsIn(b, "../explain/testdata/broken-api-server.yaml") {
+			byKind[item.GetKind()] = append(byKind[item.GetKind()], typed(b, item))
 		}
-		text, err := json.Marshal([]any{o.Cluster, o.Machines})
+		cluster, kcp, recorded := byKind["Cluster"][0], byKind["KubeadmControlPlane"][0], byKind["Machine"]
+		machines := make([]clusterv1.Machine, n)
+		for i := range machines {
+			recorded[i%len(recorded)].(*clusterv1.Machine).DeepCopyInto(&machines[i])
+			machines[i].Name += fmt.Sprint("-", i)
+		}
+		text, err := json.Marshal([]any{cluster, machines})
 		require.NoError(b, err)
 
 		plan := func(objects ...any) rollout.ControlPlane {
 			read, err := anycapi.Read(objects...)
 			require.NoError(b, err)
 			plan, err := read.ControlPlane(kcp, recordedAt)
-			require.NoError(b, err)
-			return plan
-		}
-		typedPlan := func() rollout.ControlPlane {
-			plan, err := o.KubeadmControlPlane(kcp)
 			require.NoError(b, err)
 			return plan
 		}
@@ -46,13 +46,44 @@ func BenchmarkReading(b *testing.B) {
 		}
 		b.Run(fmt.Sprint("n=", n), func(b *testing.B) {
 			runEach(b, []impl{
-				{"marshal", func() int { text, _ := json.Marshal([]any{o.Cluster, kcp, o.Machines}); return len(text) }},
-				{"anycapi-plan", func() int { return len(plan(o.Cluster, o.Machines).Owned) }},
-				{"anycapi-step", func() int { return next(plan(o.Cluster, o.Machines)) }},
-				{"capi-plan", func() int { return len(typedPlan().Owned) }},
-				{"capi-step", func() int { return next(typedPlan()) }},
+				{"marshal", func() int { text, _ := json.Marshal([]any{cluster, kcp, machines}); return len(text) }},
+				{"typed-plan", func() int { return len(plan(cluster, machines).Owned) }},
+				{"typed-step", func() int { return next(plan(cluster, machines)) }},
 				{"bytes-step", func() int { return next(plan(text)) }},
 			})
+		})
+	}
+}
+
+// BenchmarkPools plans every set of one cluster, from typed objects. Each has ten Machines,
+// and a deployment of its own with a maxInFlight.
+func BenchmarkPools(b *testing.B) {
+	named := func(name, ownerKind, owner string) metav1.ObjectMeta {
+		return metav1.ObjectMeta{Name: name, OwnerReferences: []metav1.OwnerReference{{Kind: ownerKind, Name: owner, Controller: new(true)}}}
+	}
+	for _, n := range []int{100, 1_000} {
+		deployments, sets := make([]clusterv1.MachineDeployment, n), make([]clusterv1.MachineSet, n)
+		var machines []clusterv1.Machine
+		for i := range n {
+			md, set := &deployments[i], &sets[i]
+			md.Name, md.Spec.Replicas, md.Spec.Remediation.MaxInFlight = fmt.Sprint("md-", i), new(int32(10)), new(intstr.FromInt32(1))
+			set.ObjectMeta, set.Spec.Replicas = named(fmt.Sprint("set-", i), "MachineDeployment", md.Name), md.Spec.Replicas
+			for j := range 10 {
+				m := clusterv1.Machine{ObjectMeta: named(fmt.Sprint("m-", i, "-", j), "MachineSet", set.Name)}
+				m.Status.NodeRef.Name, m.Status.Conditions = m.Name, []metav1.Condition{{Type: "NodeHealthy", Status: "True"}}
+				machines = append(machines, m)
+			}
+		}
+		b.Run(fmt.Sprint("pools=", n), func(b *testing.B) {
+			for b.Loop() {
+				objects, err := anycapi.Read(deployments, sets, machines)
+				require.NoError(b, err)
+				for i := range sets {
+					plan, err := objects.MachineSet(&sets[i])
+					require.NoError(b, err)
+					require.Len(b, plan.Owned, 10)
+				}
+			}
 		})
 	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,20 +10,15 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/yaml"
 
 	"github.com/machinepolicy/machinepolicy/anycapi"
-	"github.com/machinepolicy/machinepolicy/capi"
-	"github.com/machinepolicy/machinepolicy/capi/fromv1beta1" //nolint:staticcheck // it must keep working
 	"github.com/machinepolicy/machinepolicy/health"
-	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
-// This file shows that capi, from typed objects, and anycapi, from JSON, give the same plans.
+// This file shows that typed objects, as a client returns them, and unstructured ones give the same plans.
 
 func TestBothRoutesAgreeOnEveryRecording(t *testing.T) {
 	files, err := filepath.Glob("../explain/testdata/*.yaml")
@@ -53,95 +47,44 @@ func itemsIn(t testing.TB, file string) []unstructured.Unstructured {
 }
 
 // requireSamePlans returns how many plans it compared.
-func requireSamePlans(t require.TestingT, items []unstructured.Unstructured, now time.Time) int {
-	generic, err := anycapi.Read(items)
-	require.NoError(t, err)
-	typed, checks := typedObjects(t, items)
-
-	var want []string
-	for _, kind := range []string{"KubeadmControlPlane", "MachineSet", "MachineDeployment", "MachineHealthCheck", "Machine"} {
-		for _, item := range items {
-			switch {
-			case item.GetKind() != kind:
-			case kind == "KubeadmControlPlane":
-				want = append(want, outcome(generic.ControlPlane(item, time.Time{}))(now))
-			case kind == "MachineSet":
-				want = append(want, outcome(generic.MachineSet(item))(now))
-			case kind == "MachineDeployment":
-				want = append(want, outcome(generic.MachineDeployment(item))(now))
-			case kind == "MachineHealthCheck":
-				hc, err := generic.MachineHealthCheck(item)
-				want = append(want, repairs(hc.Machines, hc.Check, hc.Repairs, err, now))
-			default:
-				snapshots, err := anycapi.Conditions{}.Snapshots(item, "v1.34.1")
-				require.NoError(t, err)
-				want = append(want, describe(snapshots...))
-			}
-		}
-	}
-	var got []string
-	for _, kcp := range typed.KubeadmControlPlanes {
-		plan, err := typed.KubeadmControlPlane(&kcp)
-		got = append(got, outcome(plan, err)(now))
-
-		// This route reads no spec, and is otherwise the same.
-		other, otherErr := typed.ControlPlane(&kcp, *kcp.Spec.Replicas, kcp.Spec.Version) //nolint:staticcheck // it must keep working
-		if other.RetryLimits = plan.RetryLimits; plan.DeleteFirst {
-			other.DeleteFirst, other.Budgets = true, plan.Budgets // the scope of a freeze depends on it
-		}
-		require.Equal(t, got[len(got)-1], outcome(other, otherErr)(now))
-	}
-	for _, set := range typed.MachineSets {
-		got = append(got, outcome(typed.MachineSet(&set))(now))
-	}
-	for _, md := range typed.MachineDeployments {
-		got = append(got, outcome(typed.MachineDeployment(&md))(now))
-	}
-	for _, mhc := range checks {
-		hc, err := typed.MachineHealthCheck(mhc)
-		got = append(got, repairs(hc.Machines, hc.Check, hc.Repairs, err, now))
-	}
-	for _, s := range typed.Conditions.Snapshots(typed.Machines, "v1.34.1") {
-		got = append(got, describe(s))
-	}
-	require.Equal(t, want, got)
-	return len(want) - len(typed.Machines)
-}
-
-func typedObjects(t require.TestingT, items []unstructured.Unstructured) (o capi.Objects, checks []*clusterv1.MachineHealthCheck) {
+func requireSamePlans(t require.TestingT, items []unstructured.Unstructured, now time.Time) (plans int) {
+	var typedItems []any
 	for _, item := range items {
-		switch item.GetKind() {
-		case "Cluster":
-			o.Cluster = typed(t, item, fromv1beta1.Cluster)
-		case "KubeadmControlPlane":
-			o.KubeadmControlPlanes = append(o.KubeadmControlPlanes, *typed(t, item, fromv1beta1.KubeadmControlPlane))
-		case "MachineDeployment":
-			o.MachineDeployments = append(o.MachineDeployments, *typed(t, item, fromv1beta1.MachineDeployment))
-		case "MachineSet":
-			o.MachineSets = append(o.MachineSets, *typed(t, item, fromv1beta1.MachineSet))
-		case "Machine":
-			o.Machines = append(o.Machines, *typed(t, item, fromv1beta1.Machine))
-		case "MachineHealthCheck":
-			checks = append(checks, typed(t, item, fromv1beta1.MachineHealthCheck))
-		case "Node":
-			o.Nodes = append(o.Nodes, *typed[corev1.Node, corev1.Node](t, item, nil))
+		typedItems = append(typedItems, typed(t, item))
+	}
+	fromJSON, err := anycapi.Read(items)
+	require.NoError(t, err)
+	fromTyped, err := anycapi.Read(typedItems)
+	require.NoError(t, err)
+
+	for i, item := range items {
+		if want := planOf(fromJSON, item.GetKind(), item, now); want != "" {
+			require.Equal(t, want, planOf(fromTyped, item.GetKind(), typedItems[i], now), item.GetName())
+			plans++
 		}
 	}
-	return o, checks
+	return plans
 }
 
-func typed[Old, T any](t require.TestingT, item unstructured.Unstructured, convert func(*Old) (*T, error)) *T {
-	data, err := item.MarshalJSON()
-	require.NoError(t, err)
-	old, object := new(Old), new(T)
-	if !strings.HasSuffix(item.GetAPIVersion(), "v1beta1") {
-		require.NoError(t, json.Unmarshal(data, object))
-		return object
+// planOf returns "" for a kind that has no plan.
+func planOf(objects *anycapi.Objects, kind string, owner any, now time.Time) string {
+	switch kind {
+	case "KubeadmControlPlane":
+		return outcome(objects.ControlPlane(owner, now))(now)
+	case "MachineSet":
+		return outcome(objects.MachineSet(owner))(now)
+	case "MachineDeployment":
+		return outcome(objects.MachineDeployment(owner))(now)
+	case "MachineHealthCheck":
+		hc, err := objects.MachineHealthCheck(owner)
+		if err != nil {
+			return err.Error()
+		}
+		report, judgeErr := hc.Check.Judge(hc.Machines, now)
+		admission, admitErr := hc.Repairs.Admit(report.Verdicts)
+		return fmt.Sprintln(dump(reflect.ValueOf(hc)), dump(reflect.ValueOf(admission)), judgeErr, admitErr)
 	}
-	require.NoError(t, json.Unmarshal(data, old))
-	object, err = convert(old)
-	require.NoError(t, err)
-	return object
+	return ""
 }
 
 // outcome puts a plan in words: its fields, and what it makes of every machine.
@@ -150,23 +93,12 @@ func outcome[P interface {
 }](plan P, err error) func(time.Time) string {
 	return func(now time.Time) string {
 		if err != nil {
-			return strings.TrimPrefix(err.Error(), "any")
+			return err.Error()
 		}
 		why, err := plan.Explain(now)
 		return fmt.Sprintln(dump(reflect.ValueOf(plan)), dump(reflect.ValueOf(why)), why.Step, err)
 	}
 }
-
-func repairs(machines []*machine.Snapshot, check health.Check, r health.Repairs, err error, now time.Time) string {
-	if err != nil {
-		return strings.TrimPrefix(err.Error(), "any")
-	}
-	report, judgeErr := check.Judge(machines, now)
-	admission, admitErr := r.Admit(report.Verdicts)
-	return fmt.Sprintln(describe(machines...), dump(reflect.ValueOf(check)), dump(reflect.ValueOf(admission)), judgeErr, admitErr)
-}
-
-func describe(machines ...*machine.Snapshot) string { return dump(reflect.ValueOf(machines)) }
 
 // dump prints exported data. Unlike fmt it follows pointers, and ignores time zones and functions.
 func dump(v reflect.Value) string {

@@ -11,7 +11,7 @@ import (
 	kubeadm "sigs.k8s.io/cluster-api/controlplane/kubeadm/pkg"
 	"sigs.k8s.io/cluster-api/util/collections"
 
-	"github.com/machinepolicy/machinepolicy/capi"
+	"github.com/machinepolicy/machinepolicy/anycapi"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/selection"
 )
@@ -19,6 +19,7 @@ import (
 // A controlPlane is one set of Cluster API objects, on which both sides decide.
 type controlPlane struct {
 	machines []clusterv1.Machine
+	domains  []string
 	upstream *kubeadm.ControlPlane
 }
 
@@ -33,18 +34,26 @@ func newControlPlane(machines []clusterv1.Machine, domains []string) controlPlan
 	for _, name := range domains {
 		upstream.Cluster.Status.FailureDomains = append(upstream.Cluster.Status.FailureDomains, clusterv1.FailureDomain{Name: name, ControlPlane: new(true)})
 	}
-	for i, s := range capi.KubeadmConditions().Snapshots(machines, "") {
+	for i, s := range snapshotsOf(machines) {
 		if upstream.Machines.Insert(&machines[i]); s.Outdated {
 			upstream.MachinesNotUpToDate.Insert(&machines[i])
 		}
 	}
-	return controlPlane{machines, upstream}
+	return controlPlane{machines, domains, upstream}
 }
 
 // pool converts the objects for our side.
 func (c controlPlane) pool() selection.Pool {
-	owned := capi.Conditions{}.Snapshots(c.machines, "")
-	return selection.Pool{Owned: owned, Candidates: selection.Eligible(owned), Domains: capi.ControlPlaneDomains(c.upstream.Cluster)}
+	owned := snapshotsOf(c.machines)
+	return selection.Pool{Owned: owned, Candidates: selection.Eligible(owned), Domains: c.domains}
+}
+
+func snapshotsOf(machines []clusterv1.Machine) []*machine.Snapshot {
+	snapshots, err := anycapi.KubeadmConditions().Snapshots(machines, "")
+	if err != nil {
+		panic(err) // every typed Machine can be read
+	}
+	return snapshots
 }
 
 // theirVictim returns the name of the machine that Cluster API scales down, or "".

@@ -19,7 +19,7 @@ const module = "github.com/machinepolicy/machinepolicy/"
 
 var layers = []string{
 	"machine", "filters", "failuredomain", "selection", "health", "rollout", "rollout/simulate",
-	"selection/selectiontest", "rollout/rollouttest", "anycapi", "capi", "capi/fromv1beta1",
+	"selection/selectiontest", "rollout/rollouttest", "anycapi",
 }
 
 // library returns the files of the packages that users import.

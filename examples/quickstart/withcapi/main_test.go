@@ -1,6 +1,0 @@
-package main
-
-func Example() {
-	main()
-	// Output: victim: cp-2 (APIServerUnhealthy)
-}
