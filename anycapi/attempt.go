@@ -15,24 +15,14 @@ type record struct {
 	RetryCount int        `json:"retryCount"`
 }
 
-// FormatAttempt returns a repair's record in Cluster API's format, which keeps whole seconds.
-// [Objects.Records] calls it for you.
-func FormatAttempt(a health.Attempt) string {
+// formatAttempt returns a repair's record in Cluster API's format, which keeps whole seconds.
+func formatAttempt(a health.Attempt) string {
 	r := record{Machine: a.Machine, RetryCount: a.Retries}
 	if at := a.At.UTC().Truncate(time.Second); !a.At.IsZero() {
 		r.Timestamp = &at
 	}
 	text, _ := json.Marshal(r) // it fails only after the year 9999
 	return string(text)
-}
-
-// ParseAttempt reads what [FormatAttempt] writes.
-func ParseAttempt(text string) (health.Attempt, error) {
-	a, err := parseAttempt(text)
-	if err != nil {
-		return a, failf("retry record %w", err)
-	}
-	return a, nil
 }
 
 func parseAttempt(text string) (health.Attempt, error) {
@@ -44,7 +34,7 @@ func parseAttempt(text string) (health.Attempt, error) {
 		return health.Attempt{}, fmt.Errorf("%q: %w", text, inField("", err))
 	}
 	if r.At != nil || r.Retries != nil {
-		return health.Attempt{}, fmt.Errorf("%q: not in Cluster API's format; write it with FormatAttempt", text)
+		return health.Attempt{}, fmt.Errorf("%q: not in Cluster API's format; store what Objects.Records gives", text)
 	}
 	a := health.Attempt{Machine: r.Machine, Retries: r.RetryCount}
 	if r.Timestamp != nil {

@@ -109,7 +109,7 @@ func stateOf(cluster *Object) clusterState {
 		controlPlane:   machine.ParseStatus(cluster.condition(conditionInitialized).Status),
 
 		// The probe fails minutes before the Machines' conditions admit that they are stale.
-		isCutOff:       cluster.condition("RemoteConnectionProbe").Status == "False",
+		isCutOff:       cluster.isFalse("RemoteConnectionProbe"),
 		connectedSince: connectedAt,
 	}
 }

@@ -23,7 +23,7 @@ const (
 	conditionUpToDate       = "UpToDate"
 	conditionInfrastructure = "InfrastructureReady"
 	conditionInitialized    = "ControlPlaneInitialized"
-	conditionFailure        = "TerminalFailure" // our own; see [Object.Conditions]
+	conditionFailure        = "TerminalFailure" // our own; it stands for a failureReason
 )
 
 // KubeadmConditions returns the conditions that a KubeadmControlPlane reports. Its

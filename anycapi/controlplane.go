@@ -28,13 +28,15 @@ import (
 // For kubeadm, RKE2 and k3s it also has the surge, the retry limits and whether etcd is external.
 // Any surge but zero counts as one. Whatever its UpToDate condition says, a Machine is outdated if its
 // version differs, rolloutAfter has passed, or its certificates expire within rolloutBefore.
-// Only the last two are compared with now, and a zero now leaves them out.
 //
 // For any other provider, set [Objects.Conditions] first. The plan then has stacked etcd and a surge.
 //
 // A surge that kubeadm refuses stops only the rollout, and a negative retry limit only repairs. It is an
-// error if a field that is read is otherwise invalid, replicas is not set, or a record cannot be read.
+// error if now is zero, a field that is read is otherwise invalid, replicas is not set, or a record cannot be read.
 func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, error) {
+	if now.IsZero() {
+		return rollout.ControlPlane{}, failf("now is the zero time")
+	}
 	cp, err := o.one(owner, kindControlPlane)
 	if err != nil {
 		return rollout.ControlPlane{}, err
@@ -75,10 +77,10 @@ func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, 
 
 	snapshots := func(machines []*Object) (all []*machine.Snapshot) {
 		for _, m := range machines {
-			wanted := preset.wantedVersion(fields.spec.Version, m.Version)
+			wanted := preset.wantedVersion(fields.spec.Version, m.version)
 			s := o.forPlan(conditions, m, wanted)
 			// The controller that wrote UpToDate may be gone. But only a preset's versions can be compared.
-			s.Outdated = s.Outdated || isPreset && (differs(m.Version, wanted) || fields.preset.wantsRolled(m, now))
+			s.Outdated = s.Outdated || isPreset && (differs(m.version, wanted) || fields.preset.wantsRolled(m, now))
 			all = append(all, s)
 		}
 		return all
@@ -112,9 +114,9 @@ func (o *Objects) neverInitialized(cp *Object, cluster string, owned []*Object) 
 	}
 	// A second host is launched only once the first has served, and a provider ID survives a move.
 	launched := where(o.machines, func(m *Object) bool {
-		return m.Namespace == cp.Namespace && m.ClusterName == cluster && m.ProviderID != ""
+		return m.Namespace == cp.Namespace && m.ClusterName == cluster && m.providerID != ""
 	})
-	return len(launched) < 2 && !slices.ContainsFunc(owned, func(m *Object) bool { return len(m.Conditions) == 0 })
+	return len(launched) < 2 && !slices.ContainsFunc(owned, func(m *Object) bool { return len(m.conditions) == 0 })
 }
 
 // An alarm is listed by itself, or among a member's errors as in "memberID:123 alarm:NOSPACE".

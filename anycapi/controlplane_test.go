@@ -284,18 +284,10 @@ const (
 func TestRetryRecordsAndLimits(t *testing.T) {
 	const version1 = `{"machine":"m0","timestamp":"2026-06-01T11:00:00Z","retryCount":2}`
 	attempt, two := health.Attempt{Machine: "m0", At: hourAgo, Retries: 2}, 2
-	assert.JSONEq(t, version1, anycapi.FormatAttempt(attempt))
-	for _, a := range []health.Attempt{attempt, {}} {
-		parsed, err := anycapi.ParseAttempt(anycapi.FormatAttempt(a))
-		require.NoError(t, err)
-		assert.Equal(t, a, parsed)
-	}
 	marshalled, err := json.Marshal(attempt)
 	require.NoError(t, err)
-	_, err = anycapi.ParseAttempt(string(marshalled))
-	require.ErrorContains(t, err, "write it with FormatAttempt")
-	_, err = anycapi.ParseAttempt("abc")
-	require.ErrorContains(t, err, `anycapi: retry record "abc"`)
+	_, err = newKubeadm().read(t).ControlPlane(newKubeadm()["cp"].annotate(lastRepair, string(marshalled)), now)
+	require.ErrorContains(t, err, "not in Cluster API's format")
 
 	for field, limits := range map[string]object{
 		"spec.remediation":         {"maxRetry": 2, "retryPeriodSeconds": 60, "minHealthyPeriodSeconds": 7200},
@@ -308,6 +300,9 @@ func TestRetryRecordsAndLimits(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, attempt, plan.LastAttempt)
 		assert.Equal(t, map[string]health.Attempt{"m2": attempt}, plan.History)
+		records, err := d.read(t).Records(newKubeadm()["cp"], rollout.Step{Repair: true, Attempt: attempt})
+		require.NoError(t, err)
+		assert.JSONEq(t, version1, records.Owner[lastRepair])
 		assert.Equal(t, health.RetryLimits{MaxRetries: &two, RetryPeriod: time.Minute, MinHealthyPeriod: 2 * time.Hour}, plan.RetryLimits)
 	}
 }

@@ -21,7 +21,7 @@ var errTooDeep = fmt.Errorf("lists or pointers are nested more than %d deep, or 
 //   - a typed object or list of any version, even with a blank TypeMeta;
 //   - an unstructured object or list, or its map;
 //   - JSON as bytes: an object, a List or an array;
-//   - an [Object];
+//   - an [Object] that it has returned;
 //   - a slice of any of these. Nil is skipped.
 //
 // Every form gives what its JSON would. Typed objects are the fastest, because they are not encoded.
@@ -41,11 +41,6 @@ func Decode(object any) ([]*Object, error) {
 type decoder struct {
 	objects []*Object
 	status  commonStatus
-}
-
-func (r *decoder) add(o *Object) error {
-	r.objects = append(r.objects, o)
-	return o.validate()
 }
 
 func (r *decoder) value(v reflect.Value, depth int) (err error) {
@@ -75,8 +70,12 @@ func (r *decoder) value(v reflect.Value, depth int) (err error) {
 		v = copied
 	}
 	if o, ok := v.Addr().Interface().(*Object); ok {
+		if !o.isDecoded {
+			return o.fail(errors.New("the Object did not come from Decode"))
+		}
 		copied := *o
-		return r.add(&copied)
+		r.objects = append(r.objects, &copied)
+		return nil
 	}
 	return r.document(transcode.Of(v.Addr().Interface()), impliedBy(v.Type()), depth)
 }
@@ -142,14 +141,7 @@ func (r *decoder) document(source transcode.Value, t typeMeta, depth int) (err e
 	if err := cmp.Or(t.validate(), o.fill(&d, t, r.status.emptied())); err != nil {
 		return o.fail(err)
 	}
-	return r.add(o)
-}
-
-// validate also covers the objects that callers fill in.
-func (o *Object) validate() error {
-	if o.Kind != kindMachine && o.Kind != kindNode && o.cluster == nil && o.controlPlane == nil && o.pool == nil && o.check == nil {
-		return o.fail(errors.New("Kind: only a Machine or a Node can be filled in by hand"))
-	}
+	r.objects = append(r.objects, o)
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -30,6 +31,8 @@ func (u *Unstructured) MarshalJSON() ([]byte, error) { return json.Marshal(u.Obj
 func TestEveryFormOfAnObject(t *testing.T) {
 	const text = `{"apiVersion": "cluster.x-k8s.io/v1beta1", "kind": "Machine", "metadata": {"name": "m"}}`
 	typed := Machine{Metadata: object{"name": "m"}}
+	decoded, err := anycapi.Decode(typed)
+	require.NoError(t, err)
 	for form, input := range map[string]any{
 		"typed":        &typed,
 		"a typed list": MachineList{Items: []Machine{typed}},
@@ -38,7 +41,7 @@ func TestEveryFormOfAnObject(t *testing.T) {
 		"bytes":        []byte(text),
 		"an array":     json.RawMessage(" [" + text + "]"),
 		"a List":       []byte(`{"apiVersion": "v1", "kind": "List", "items": [` + text + `]}`),
-		"an Object":    anycapi.Object{Kind: "Machine", Name: "m"},
+		"an Object":    decoded[0],
 	} {
 		objects, err := anycapi.Decode(input)
 		require.NoError(t, err, form)
@@ -100,7 +103,7 @@ func TestErrorsNameTheObjectAndTheField(t *testing.T) {
 		`RKE2ControlPlane "default/cp": apiVersion "controlplane.cluster.x-k8s.io/v2" is`: as(newObject("RKE2ControlPlane", "cp"), "controlplane.cluster.x-k8s.io/v2"),
 		`Secret "": kind: not a Cluster`:                                                  Secret{},
 		`an object "m": kind: not set`:                                                    object{"metadata": object{"name": "m"}},
-		`Cluster "": Kind: only a Machine or a Node can be filled in by hand`:             anycapi.Object{Kind: "Cluster"},
+		`Machine "m": the Object did not come from Decode`:                                anycapi.Object{Kind: "Machine", Name: "m"},
 		`Machine "default/m": spec.version: got number, want string`:                      newMachine("m").set("spec.version", 1.34),
 		`Machine "default/m": status.conditions: got string, want array`:                  newMachine("m").set("status.conditions", "fine"),
 		`Machine "default/m": metadata.labels: got array, want object`:                    newMachine("m").set("metadata.labels", []int{}),
@@ -119,10 +122,11 @@ func TestErrorsNameTheObjectAndTheField(t *testing.T) {
 	}
 }
 
-func TestAPlanNeedsOneOwnerOfItsKind(t *testing.T) {
+func TestBadArgumentsOfAPlan(t *testing.T) {
 	d := checkedFleet()
 	objects := d.read(t)
 	_, controlPlane := objects.ControlPlane(d["a"], now)
+	_, noTime := objects.ControlPlane(newKubeadm()["cp"], time.Time{})
 	_, set := objects.MachineSet(d["md"])
 	_, deployment := objects.MachineDeployment((*Machine)(nil))
 	_, check := objects.MachineHealthCheck([]object{d["mhc"], d["mhc"]})
@@ -131,9 +135,10 @@ func TestAPlanNeedsOneOwnerOfItsKind(t *testing.T) {
 	_, notAMachine := anycapi.Conditions{}.Snapshots(d["a"], "")
 	_, noObject := anycapi.Conditions{}.Snapshots(true, "")
 	for want, err := range map[string]error{
-		`MachineSet "default/a": kind: want a ControlPlane`:       controlPlane,
-		`MachineDeployment "default/md": kind: want a MachineSet`: set,
-		`the owner is nil`: deployment,
+		`MachineSet "default/a": kind: want a ControlPlane`:            controlPlane,
+		`MachineDeployment "default/md": kind: want a MachineSet`:      set,
+		`now is the zero time`:                                         noTime,
+		`the owner is nil`:                                             deployment,
 		`want one MachineHealthCheck, not a list of 2 objects`:         check,
 		`a value of type int is not an object; pass JSON as a []byte`:  unreadable,
 		`the Objects did not come from Read`:                           unread,

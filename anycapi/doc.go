@@ -12,7 +12,7 @@
 //   - Read: [Read], [Decode]
 //   - Plans: [Objects.ControlPlane], [Objects.MachineSet], [Objects.MachineDeployment]
 //   - Health: [Objects.MachineHealthCheck]
-//   - Back again: [Lookup], [Objects.Records], [FormatAttempt], [ParseAttempt]
+//   - Back again: [Lookup], [Objects.Records]
 //   - Selection alone: [Conditions.Snapshots], [Objects.Domains],
 //     [Objects.ControlPlaneDomains], [DeletionPolicy]
 //

@@ -172,13 +172,3 @@ func ExampleConditions_Snapshots() {
 	fmt.Println(selection.ControlPlane().Victim(selection.Pool{Owned: owned, Candidates: selection.Eligible(owned)}).Name)
 	// Output: m2
 }
-
-func ExampleParseAttempt() {
-	attempt, err := anycapi.ParseAttempt(`{"machine":"m1","timestamp":"2026-06-01T11:00:00Z","retryCount":1}`)
-	if err != nil {
-		log.Fatal(err)
-	}
-	attempt.At, attempt.Retries = attempt.At.Add(time.Minute), 2
-	fmt.Println(anycapi.FormatAttempt(attempt))
-	// Output: {"machine":"m1","timestamp":"2026-06-01T11:01:00Z","retryCount":2}
-}

@@ -31,7 +31,7 @@ type metadata struct {
 func (m metadata) object(kind string) *Object {
 	o := &Object{
 		Kind: kind, Namespace: m.Namespace, Name: m.Name, UID: m.UID, Labels: m.Labels, Annotations: m.Annotations,
-		Created: time.Time(m.CreationTimestamp), Deleted: time.Time(m.DeletionTimestamp),
+		Deleted: time.Time(m.DeletionTimestamp), created: time.Time(m.CreationTimestamp), isDecoded: true,
 	}
 	for _, ref := range slices.Backward(m.OwnerReferences) {
 		if ref.Controller {
@@ -110,16 +110,16 @@ func (s *commonStatus) emptied() *commonStatus {
 	return s
 }
 
-func (s *commonStatus) conditions(layout string) (all []Condition) {
+func (s *commonStatus) conditions(version string) (all []condition) {
 	lists := [...][]jsonCondition{s.V1Beta2.Conditions, s.Conditions, s.Deprecated.V1Beta1.Conditions}
 	firstLegacy := 2
-	if layout == "v1beta1" || len(lists[0]) > 0 {
+	if version == "v1beta1" || len(lists[0]) > 0 {
 		firstLegacy = 1
 	}
 	all = slices.Grow(all, len(lists[0])+len(lists[1])+len(lists[2]))
 	for i, list := range lists {
 		for _, c := range list {
-			all = append(all, Condition{
+			all = append(all, condition{
 				Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message, Since: time.Time(c.LastTransitionTime), isLegacy: i >= firstLegacy,
 			})
 		}
@@ -128,17 +128,17 @@ func (s *commonStatus) conditions(layout string) (all []Condition) {
 }
 
 func (o *Object) fillMachine(spec machineSpec, status *commonStatus) {
-	o.ClusterName, o.Version, o.FailureDomain, o.ProviderID = spec.ClusterName, spec.Version, spec.FailureDomain, spec.ProviderID
+	o.ClusterName, o.version, o.FailureDomain, o.providerID = spec.ClusterName, spec.Version, spec.FailureDomain, spec.ProviderID
 	o.NodeName, o.certificatesExpire, o.phaseSince = status.NodeRef.Name, time.Time(status.CertificatesExpiryDate), time.Time(status.LastUpdated)
 	if f := cmp.Or(status.terminalFailure, status.Deprecated.V1Beta1.terminalFailure); f != (terminalFailure{}) && !o.isRecent {
-		o.Conditions = append(o.Conditions, Condition{Type: conditionFailure, Status: "True", Reason: f.Reason, Message: f.Message, Since: o.Created})
+		o.conditions = append(o.conditions, condition{Type: conditionFailure, Status: "True", Reason: f.Reason, Message: f.Message, Since: o.created})
 	}
 }
 
 func (o *Object) fill(d *document, t typeMeta, status *commonStatus) error {
 	err := decodePart("status", d.Status, status)
 	// From 1.11 on, an object is stored as v1beta2. Served as v1beta1, it carries what the conversion lost.
-	o.Conditions, o.isRecent = status.conditions(t.layout), t.version == "v1beta2" || has(o.Annotations, annotationConverted)
+	o.conditions, o.isRecent = status.conditions(t.version), t.version == "v1beta2" || has(o.Annotations, annotationConverted)
 
 	switch {
 	case err != nil, t.kind == kindNode:

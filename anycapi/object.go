@@ -9,29 +9,31 @@ import (
 
 // An Object is what this package reads of a Cluster API object or a Node, whatever its version.
 //
-// [Decode] makes one of any kind. You may also fill in a Machine or a Node yourself.
+// [Decode] makes one. Use its fields to sort the objects of many clusters, and then give each cluster's to [Read].
 type Object struct {
 	_ [0]func()
 
 	Kind, Namespace, Name, UID string
 	Labels, Annotations        map[string]string
-	Created, Deleted           time.Time
+	Deleted                    time.Time
 	Controller                 Reference // the owner reference that controls it, if any
 
 	// ClusterName is spec.clusterName. A control plane has its owning Cluster's name, and a Cluster its own.
 	ClusterName string
 
-	// Conditions has the new-style conditions first, then the legacy ones.
-	// Of two with the same type, the first counts. Up to Cluster API 1.10, a Machine's
-	// failureReason or failureMessage is the last, with the type TerminalFailure.
-	Conditions []Condition
+	FailureDomain, NodeName string // only a Machine has these
+
+	isDecoded bool
+	isRecent  bool // it is known to come from Cluster API 1.11 or later
+	created   time.Time
+
+	// The new-style conditions come first, then the legacy ones. Of two with the same type, the first counts.
+	// Up to Cluster API 1.10, a Machine's failureReason or failureMessage is the last, as conditionFailure.
+	conditions []condition
 
 	// Only a Machine has these.
-	Version, FailureDomain, ProviderID, NodeName string
-
-	isRecent           bool // it is known to come from Cluster API 1.11 or later
-	certificatesExpire time.Time
-	phaseSince         time.Time
+	version, providerID            string
+	certificatesExpire, phaseSince time.Time
 
 	// Decode fills the one of these that fits the kind.
 	cluster      *clusterFields
@@ -47,10 +49,8 @@ type Reference struct {
 	Kind, Name, UID string
 }
 
-// A Condition is an entry of an object's status.
-type Condition struct {
-	_ [0]func()
-
+// A condition is an entry of an object's status.
+type condition struct {
 	Type, Status, Reason, Message string
 	Since                         time.Time
 
@@ -106,24 +106,23 @@ func isListed(item, commaSeparated string) bool {
 func (o *Object) hasJoined() bool { return o.NodeName != "" }
 
 // noCondition is what an object reports for a type that it lacks.
-var noCondition Condition
+var noCondition condition
 
-func (o *Object) condition(conditionType string) *Condition {
-	for i := range o.Conditions {
-		if o.Conditions[i].Type == conditionType {
-			return &o.Conditions[i]
+func (o *Object) condition(conditionType string) *condition {
+	for i := range o.conditions {
+		if o.conditions[i].Type == conditionType {
+			return &o.conditions[i]
 		}
 	}
 	return &noCondition
 }
 
-func (o *Object) lookUp(conditionType string) (status, reason string, since time.Time) {
-	c := o.condition(conditionType)
-	return c.Status, c.Reason, c.Since
-}
-
 func (o *Object) isTrue(conditionType string) bool {
 	return o.condition(conditionType).Status == "True"
+}
+
+func (o *Object) isFalse(conditionType string) bool {
+	return o.condition(conditionType).Status == "False"
 }
 
 // trueSince returns when the condition became True, and whether it is.

@@ -162,6 +162,6 @@ func (r *specReader) retryLimits(spec *presetSpec) health.RetryLimits {
 func (spec *presetSpec) wantsRolled(m *Object, now time.Time) bool {
 	after := time.Time(cmp.Or(spec.Rollout.After, spec.RolloutAfter, spec.UpgradeAfter))
 	days := int(cmp.Or(spec.Rollout.Before, spec.RolloutBefore).CertificatesExpiryDays)
-	return m.Created.Before(after) && after.Before(now) ||
-		days > 0 && !now.IsZero() && !m.certificatesExpire.IsZero() && now.UTC().AddDate(0, 0, days).After(m.certificatesExpire)
+	return m.created.Before(after) && after.Before(now) ||
+		days > 0 && !m.certificatesExpire.IsZero() && now.UTC().AddDate(0, 0, days).After(m.certificatesExpire)
 }

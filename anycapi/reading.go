@@ -7,9 +7,6 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// A conditionFunc returns a Machine's condition of one type, or zero values.
-type conditionFunc = func(conditionType string) (status, reason string, since time.Time)
-
 // A reading turns conditions into statuses, and gathers what they say besides.
 type reading struct {
 	firstFailure            time.Time
@@ -17,23 +14,23 @@ type reading struct {
 	failing, connectionDown bool
 }
 
-func (r *reading) status(condition conditionFunc, conditionTypes []string) machine.Status {
+func (r *reading) status(m *Object, conditionTypes []string) machine.Status {
 	if len(conditionTypes) == 0 {
 		return machine.Unreported
 	}
 	worst := machine.Healthy
 	for _, conditionType := range conditionTypes {
-		if status, reason, since := condition(conditionType); status != "True" {
-			worst = machine.Worst(worst, r.notTrue(status, reason, since))
+		if c := m.condition(conditionType); c.Status != "True" {
+			worst = machine.Worst(worst, r.notTrue(c))
 		} else {
-			r.lastSuccess = max(r.lastSuccess, since.Unix())
+			r.lastSuccess = max(r.lastSuccess, c.Since.Unix())
 		}
 	}
 	return worst
 }
 
-func (r *reading) notTrue(text, reason string, since time.Time) machine.Status {
-	status := machine.ParseStatus(text)
+func (r *reading) notTrue(c *condition) machine.Status {
+	status, reason, since := machine.ParseStatus(c.Status), c.Reason, c.Since
 	if status == machine.Unhealthy && (reason == "Provisioning" || reason == "PodProvisioning") {
 		status = machine.Unknown
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
-// The annotations that hold [Records]. The first two are Cluster API's own; see [FormatAttempt].
+// The annotations that hold [Records]. The first two are Cluster API's own, and have its format.
 const (
 	LastAttemptAnnotation = "controlplane.cluster.x-k8s.io/remediation-in-progress" // on the control plane
 	HistoryAnnotation     = "controlplane.cluster.x-k8s.io/remediation-for"         // on a Machine
@@ -61,7 +61,7 @@ func (o *Objects) Records(owner any, step rollout.Step) (Records, error) {
 	}
 	if pool.is(kindControlPlane) {
 		if step.Repair {
-			r.Owner[LastAttemptAnnotation] = FormatAttempt(step.Attempt)
+			r.Owner[LastAttemptAnnotation] = formatAttempt(step.Attempt)
 		}
 		if last, ok := pool.Annotations[LastAttemptAnnotation]; ok && step.Action == rollout.Create {
 			r.Machine[HistoryAnnotation] = last

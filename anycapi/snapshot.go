@@ -3,7 +3,6 @@ package anycapi
 import (
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/machinepolicy/machinepolicy/machine"
 )
@@ -49,63 +48,46 @@ func (c Conditions) Snapshots(machines any, version string) ([]*machine.Snapshot
 
 func (c Conditions) snapshot(m *Object, version string) *machine.Snapshot {
 	s := &machine.Snapshot{
-		Name: m.Name, NodeName: m.NodeName, FailureDomain: m.FailureDomain, Version: m.Version,
-		Created: m.Created, DeletingSince: m.Deleted, Labels: m.Labels, Annotations: m.Annotations,
-	}
-	c.Complete(s, version, m.lookUp)
-	return s
-}
-
-// Complete is [Conditions.Snapshots] for one typed Machine, without the cost of [Decode].
-//
-// First copy these into a new snapshot: Name, NodeName, FailureDomain, Version, Created,
-// DeletingSince, Labels and Annotations. Complete sets the rest. It calls condition for
-// each type that it needs. That returns zero values if the Machine lacks the condition.
-func (c *Conditions) Complete(s *machine.Snapshot, version string, condition func(conditionType string) (status, reason string, since time.Time)) {
-	s.Joined, s.Deleting = s.NodeName != "", !s.DeletingSince.IsZero()
-	if len(s.Annotations) > 0 { // these lookups are slow, even in an empty map
-		s.DeleteRequested, s.RepairRequested = has(s.Annotations, annotationDelete), has(s.Annotations, annotationRemediate)
-		s.RepairExempt, s.Updating = isExempt(s.Annotations), isMarkedUpdating(s.Annotations)
+		Name: m.Name, NodeName: m.NodeName, FailureDomain: m.FailureDomain, Version: m.version, Labels: m.Labels, Annotations: m.Annotations,
+		Created: m.created, Joined: m.hasJoined(), Deleting: !m.Deleted.IsZero(), DeletingSince: m.Deleted,
+		DeleteRequested: has(m.Annotations, annotationDelete), RepairRequested: has(m.Annotations, annotationRemediate),
+		RepairExempt: isExempt(m.Annotations), Updating: isMarkedUpdating(m.Annotations),
 	}
 
 	feeds := c.orKubeadm()
 	var r reading
-	s.APIServer, s.Etcd = r.status(condition, feeds.APIServer), r.status(condition, feeds.Etcd)
-	s.Components, s.Node = r.status(condition, feeds.Components), r.status(condition, feeds.Node)
+	s.APIServer, s.Etcd = r.status(m, feeds.APIServer), r.status(m, feeds.Etcd)
+	s.Components, s.Node = r.status(m, feeds.Components), r.status(m, feeds.Node)
 	isWorker := s.APIServer == machine.Unreported && !has(s.Labels, labelControlPlane)
 	if isWorker {
-		s.Readiness = r.status(condition, []string{"Available"})
+		s.Readiness = r.status(m, []string{"Available"})
 	}
 	s.Since, s.Unobservable = r.since(), s.Joined && r.connectionDown
-	s.HealthCheck = r.status(condition, feeds.HealthCheck)
-	if isWorker && says(condition, conditionFailure, "True") {
+	s.HealthCheck = r.status(m, feeds.HealthCheck)
+	if isWorker && m.isTrue(conditionFailure) {
 		s.HealthCheck = machine.Unhealthy
 	}
-	if s.Node == machine.Unknown || s.Node == machine.Unhealthy && says(condition, conditionNodeReady, "False") {
+	if s.Node == machine.Unknown || s.Node == machine.Unhealthy && m.isFalse(conditionNodeReady) {
 		s.APIServer, s.Etcd = doubtAgent(s.APIServer, feeds.APIServer), doubtAgent(s.Etcd, feeds.Etcd)
 	}
 
 	// Until the condition has caught up with the annotations, its time is that of an earlier update.
-	updating, _, since := condition("Updating")
-	if s.Updating = s.Updating || updating == "True"; updating == "True" || s.Joined && !s.Updating {
-		s.UpdatedAt = since
+	updating := m.condition("Updating")
+	if s.Updating = s.Updating || updating.Status == "True"; updating.Status == "True" || s.Joined && !s.Updating {
+		s.UpdatedAt = updating.Since
 	}
-	switch upToDate, reason, _ := condition(conditionUpToDate); upToDate {
+	switch upToDate := m.condition(conditionUpToDate); upToDate.Status {
 	case "True":
 	case "False":
 		// Updating is also written, for good, when the kubelet's version has a vendor's suffix.
-		s.Outdated = reason != "Updating"
+		s.Outdated = upToDate.Reason != "Updating"
 	default:
 		s.Outdated = differs(s.Version, version)
 	}
 	if s.HealthCheck != machine.Healthy {
-		s.AwaitingRepair, s.Repairing = repairOf(condition)
+		s.AwaitingRepair, s.Repairing = repairOf(m)
 	}
-}
-
-func says(condition conditionFunc, conditionType, want string) bool {
-	status, _, _ := condition(conditionType)
-	return status == want
+	return s
 }
 
 // doubtAgent is for a node that is down, on which AgentHealthy may be stale.
@@ -116,17 +98,17 @@ func doubtAgent(status machine.Status, feeds []string) machine.Status {
 	return status
 }
 
-func repairOf(condition conditionFunc) (isAwaited, isUnderWay bool) {
+func repairOf(m *Object) (isAwaited, isUnderWay bool) {
 	// Without a failed health check, the remediation conditions are leftovers.
-	if !says(condition, conditionHealthCheck, "False") {
+	if !m.isFalse(conditionHealthCheck) {
 		return false, false
 	}
 	// An external remediator gives up by asking the owner. Its own condition is never cleared.
-	if says(condition, "OwnerRemediated", "False") {
+	if m.isFalse("OwnerRemediated") {
 		return true, false
 	}
-	external, reason, _ := condition("ExternallyRemediated")
-	return false, external == "False" && reason == "WaitingForRemediation"
+	external := m.condition("ExternallyRemediated")
+	return false, external.Status == "False" && external.Reason == "WaitingForRemediation"
 }
 
 func isExempt(annotations map[string]string) bool {
@@ -143,7 +125,7 @@ func differs(version, wanted string) bool { return version != "" && wanted != ""
 // requireCreated names the field as the user's object does. A plan would name the snapshot's.
 func requireCreated(machines []*Object) error {
 	for _, m := range machines {
-		if !m.hasJoined() && m.Created.IsZero() {
+		if !m.hasJoined() && m.created.IsZero() {
 			return m.fail(errors.New("metadata.creationTimestamp: not set, but a Machine with no node needs it"))
 		}
 	}

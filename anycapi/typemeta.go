@@ -13,10 +13,6 @@ import (
 // A typeMeta is an object's kind and API version. The group is blank if it is not known.
 type typeMeta struct {
 	group, version, kind string
-
-	// layout is the version whose fields the object has. An object that was
-	// converted to another version's Go type may still state its own.
-	layout string
 }
 
 var versionName = regexp.MustCompile(`^v\d+((alpha|beta)\d+)?$`)
@@ -33,7 +29,7 @@ func impliedBy(t reflect.Type) typeMeta {
 	if !isRead(version) && !versionName.MatchString(version) {
 		version = ""
 	}
-	return typeMeta{version: version, layout: version, kind: t.Name()}
+	return typeMeta{version: version, kind: t.Name()}
 }
 
 // asStated lets what an object says of itself outrank what was implied.
@@ -41,7 +37,6 @@ func (t typeMeta) asStated(apiVersion, kind string) typeMeta {
 	if t.kind = cmp.Or(kind, t.kind); apiVersion != "" {
 		t.group, t.version = path.Dir(apiVersion), path.Base(apiVersion)
 	}
-	t.layout = cmp.Or(t.layout, t.version)
 	return t
 }
 

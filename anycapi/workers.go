@@ -106,7 +106,7 @@ func (o *Objects) workers(owner *Object, sets []*Object, md *Object) (rollout.Wo
 		old, isOffLimits := isOld(set, md), has(set.Annotations, annotationPaused) || set != owner && set.Controller.Name == ""
 		for _, m := range members {
 			s := o.forPlan(o.Conditions.forWorkers(), m, template.Version)
-			s.Outdated, s.RepairExempt = s.Outdated || old || differs(m.Version, template.Version), s.RepairExempt || old
+			s.Outdated, s.RepairExempt = s.Outdated || old || differs(m.version, template.Version), s.RepairExempt || old
 			if isOffLimits || !mayDelete(set, m, s) {
 				protected = append(protected, s)
 			}
