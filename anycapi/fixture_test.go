@@ -123,7 +123,7 @@ func (d demo) report(names, conditionText string) {
 	d.each(names, func(o object) { o.report(conditionText) })
 }
 
-func (d demo) read(t testing.TB) *anycapi.Objects {
+func (d demo) read(t require.TestingT) *anycapi.Objects {
 	var all []object
 	for _, name := range slices.Sorted(maps.Keys(d)) {
 		all = append(all, d[name])

@@ -106,11 +106,9 @@ func (o *Objects) addDeployments(repairs *health.Repairs, selected []*Object) er
 		b := budgets[0]
 		b.Scope = func(s *machine.Snapshot) bool { return budgetOf[s.Name] == b.Name }
 		repairs.Budgets = append(repairs.Budgets, b)
-		for _, member := range append(o.siblingsOf(set), set) {
-			for _, s := range o.peersIn(member) {
-				if budgetOf[s.Name] = b.Name; !isSelected[s.Name] {
-					repairs.Peers = append(repairs.Peers, s)
-				}
+		for _, s := range o.peersOf(set) {
+			if budgetOf[s.Name] = b.Name; !isSelected[s.Name] {
+				repairs.Peers = append(repairs.Peers, s)
 			}
 		}
 	}

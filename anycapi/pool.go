@@ -112,7 +112,11 @@ func maxInFlight(md *Object) ([]health.Budget, error) {
 	if r.err != nil {
 		return nil, md.fail(r.err)
 	}
-	return []health.Budget{{Name: budgetName(md.Name), Max: health.Count(slots)}}, nil
+	return repairBudget(md.Name, slots), nil
+}
+
+func repairBudget(deployment string, slots int) []health.Budget {
+	return []health.Budget{{Name: budgetName(deployment), Kinds: []health.Kind{health.KindRepair}, Max: health.Count(slots)}}
 }
 
 // minReady is zero for a recent deployment, whose Machines' Available condition waits for as long.

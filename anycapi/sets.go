@@ -71,13 +71,15 @@ func (o *Objects) makesRepairs(set *Object) bool {
 	return !o.isPaused(set) && !o.isDeleting(set) && !isOld(set, o.deploymentOf(set))
 }
 
-// peersIn returns the set's Machines as another plan's budget sees them.
-func (o *Objects) peersIn(set *Object) (peers []*machine.Snapshot) {
-	makesRepairs := o.makesRepairs(set)
-	for _, m := range o.controlledBy(set, kindMachine) {
-		s := o.snapshot(o.Conditions.forWorkers(), m, "")
-		s.RepairExempt = s.RepairExempt || !makesRepairs || !mayDelete(set, m, s) || !set.pool.Selector.matches(m.Labels)
-		peers = append(peers, s)
+// peersOf returns the Machines of the set and of its siblings, as their shared budget sees them.
+func (o *Objects) peersOf(set *Object) (peers []*machine.Snapshot) {
+	for _, owner := range append(o.siblingsOf(set), set) {
+		makesRepairs := o.makesRepairs(owner)
+		for _, m := range o.controlledBy(owner, kindMachine) {
+			s := o.snapshot(o.Conditions.forWorkers(), m, "")
+			s.RepairExempt = s.RepairExempt || !makesRepairs || !mayDelete(owner, m, s) || !owner.pool.Selector.matches(m.Labels)
+			peers = append(peers, s)
+		}
 	}
 	return peers
 }
@@ -90,7 +92,7 @@ func (o *Objects) budgetsOf(set *Object) ([]health.Budget, error) {
 	}
 	if md == nil {
 		// Its limit cannot be seen, and assuming none could delete too many.
-		return []health.Budget{{Name: budgetName(set.Controller.Name), Max: health.Count(1)}}, nil
+		return repairBudget(set.Controller.Name, 1), nil
 	}
 	return maxInFlight(md)
 }

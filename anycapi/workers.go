@@ -17,8 +17,9 @@ import (
 // The plan has the set's size and deletion order. Nothing is outdated and there is no floor,
 // because moving replicas between sets is the deployment's job. Like Cluster API's controller:
 //
-//   - It repairs within the maxInFlight that it shares with the deployment's other sets. If the
-//     deployment is not among the objects, it repairs one machine at a time.
+//   - It repairs within the maxInFlight that it shares with the deployment's other sets. Its budget has the
+//     slots that they neither use nor get first. If the deployment is not among the objects, the sets
+//     repair one machine at a time.
 //   - It makes no repair in a set of an old revision.
 //   - It counts a Machine with no owner that the set would adopt, and does not delete it.
 //     It leaves out a Machine that no longer matches the selector.
@@ -27,7 +28,8 @@ import (
 //     skips that preflight check. CannotCreate then has the cause, and so has the name of a
 //     budget with no slot. So append to Budgets, and do not replace them.
 //
-// With no floor, only a budget limits the repairs of the plan's own Check.
+// With no floor, only a budget limits the repairs of the plan's own Check. One set cannot see another's
+// Check, so two sets that both repair may take the same free slot. Set a Check on the deployment's plan instead.
 //
 // New machines go to the template's failure domain. If it has none, they are
 // spread over the cluster's domains, unless no Machine of the set has a domain.
@@ -58,9 +60,12 @@ func (o *Objects) MachineSet(machineSet any) (rollout.Workers, error) {
 	if err != nil {
 		return rollout.Workers{}, err
 	}
-	plan.Budgets = append(plan.Budgets, budgets...)
-	for _, sibling := range o.siblingsOf(set) {
-		plan.Peers = append(plan.Peers, o.peersIn(sibling)...)
+	for _, budget := range budgets {
+		share, err := o.shareOf(budget, set, plan.Owned)
+		if err != nil {
+			return rollout.Workers{}, err
+		}
+		plan.Budgets = append(plan.Budgets, share)
 	}
 	return plan, nil
 }

@@ -121,6 +121,9 @@ func TestMachineSet(t *testing.T) {
 		}, "RepairDeferred"},
 		{"an older sibling's repair comes first", func(d demo) { d.report("a3 b1", awaitingRepair); maxInFlight(d, 1) }, "RepairDeferred"},
 		{"unless that set is paused", func(d demo) { d.report("a3 b1", awaitingRepair); maxInFlight(d, 1); d["b"].annotate(paused, "") }, "Repair a3"},
+		{"maxInFlight holds no scale-down", func(d demo) { maxInFlight(d, 0); d["a"].set("spec.replicas", 2) }, "ScaleDown a1"},
+		{"a Machine that is listed twice", func(d demo) { maxInFlight(d, 1); d["copy"] = d["b1"] },
+			`anycapi: MachineSet "default/a": health: machine Name "b1" appears twice`},
 		{"an unseen deployment", func(d demo) { d.report("a1 a2", awaitingRepair); delete(d, "md") }, "Repair a1"},
 		{"no deployment", func(d demo) {
 			d.report("a1 a2", awaitingRepair)
@@ -186,6 +189,7 @@ func TestMachineDeployment(t *testing.T) {
 			d.report("demo", "RemoteConnectionProbe=False")
 		}, "Unobservable"},
 		{"maxInFlight", func(d demo) { d.report("a1 b1", awaitingRepair); maxInFlight(d, 1) }, "Repair a1"},
+		{"it holds no rollout", all(withSpec(object{"strategy.rollingUpdate": noSurge}), func(d demo) { maxInFlight(d, 0) }), "Outdated a1 a2"},
 		{"a set that was not listed", unlisted("md"), owner + `its MachineSet "b" is not among the objects`},
 		{"another deployment's need not be", unlisted("other"), "ScaleUp +any"},
 		{"nor one that is going", all(unlisted("md"), func(d demo) { d["b1"].set("metadata.deletionTimestamp", now) }), "ScaleUp +any"},

@@ -26,6 +26,8 @@ var (
 	sizes = []int{4, 7, 100, 1_000, 10_000, 100_000}
 	zones = []string{"us-east-1a", "us-east-1b", "us-east-1c"}
 	later = time.Date(2027, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+	onlyRepairs = []health.Kind{health.KindRepair}
 )
 
 // midRollout has n healthy machines in three domains, three quarters of them outdated, with
@@ -173,7 +175,7 @@ func BenchmarkHealth(b *testing.B) {
 			}
 		}
 		check := health.Check{NodeConditions: []health.Timeout{{Type: "Ready", Status: "False", After: time.Minute}}}
-		repairs := health.Repairs{Budgets: []health.Budget{{Name: "pool", Max: health.Percent(5)}}}
+		repairs := health.Repairs{Budgets: []health.Budget{{Name: "pool", Kinds: onlyRepairs, Max: health.Percent(5)}}}
 		return []impl{{"snapshots", func() int {
 			report, _ := check.Judge(pool.Owned, later)
 			admission, _ := repairs.Admit(report.Verdicts)

@@ -20,7 +20,7 @@ import (
 func BenchmarkBudgets(b *testing.B) {
 	race(b, []int{3_000, 30_000, 300_000}, func(_ controlPlane, pool selection.Pool) []impl {
 		perKey := health.Repairs{
-			Budgets:  []health.Budget{{Name: "pool", Per: func(m *machine.Snapshot) string { return m.Labels["pool"] }, Max: health.Percent(5)}},
+			Budgets:  []health.Budget{{Name: "pool", Kinds: onlyRepairs, Per: func(m *machine.Snapshot) string { return m.Labels["pool"] }, Max: health.Percent(5)}},
 			Breakers: []health.Breaker{{Name: "pool", Per: func(m *machine.Snapshot) string { return m.Labels["pool"] }, MaxUnhealthy: health.Percent(40)}},
 		}
 		var scoped health.Repairs
@@ -28,7 +28,7 @@ func BenchmarkBudgets(b *testing.B) {
 			key := strconv.Itoa(i / 40)
 			m.Labels, m.NodeDeleted = map[string]string{"pool": key}, i%10 == 0
 			if i%40 == 0 {
-				scoped.Budgets = append(scoped.Budgets, health.Budget{Name: key, Scope: filters.LabelIs("pool", key), Max: health.Percent(5)})
+				scoped.Budgets = append(scoped.Budgets, health.Budget{Name: key, Kinds: onlyRepairs, Scope: filters.LabelIs("pool", key), Max: health.Percent(5)})
 				scoped.Breakers = append(scoped.Breakers, health.Breaker{Name: key, Scope: filters.LabelIs("pool", key), MaxUnhealthy: health.Percent(40)})
 			}
 		}

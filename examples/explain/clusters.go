@@ -16,6 +16,8 @@ type cluster struct {
 	id     id
 	all    []*anycapi.Object
 	limits *limits
+
+	machinesUnder map[string]int // by the name of their set's owner
 }
 
 func (c *cluster) ofKind(kinds ...string) []*anycapi.Object {
@@ -33,10 +35,13 @@ func (inv inventory) clusters() ([]*cluster, error) {
 	for _, key := range keys {
 		home, o := id{kind: kindCluster, namespace: key.namespace, name: homes[key]}, inv.objects[key].Object
 		if clusters[home] == nil {
-			clusters[home] = &cluster{id: home, limits: inv.limits}
+			clusters[home] = &cluster{id: home, limits: inv.limits, machinesUnder: map[string]int{}}
 		}
 		c := clusters[home]
 		c.all = append(c.all, o)
+		if set, listed := inv.owner(o); listed && set.kind == kindSet {
+			c.machinesUnder[inv.objects[set].Controller.Name]++
+		}
 		// A Node that does not name its cluster belongs where a Machine names it.
 		if node, ok := inv.objects[id{kind: kindNode, name: o.NodeName}]; ok {
 			c.all = append(c.all, node.Object)

@@ -76,10 +76,10 @@ func (inv inventory) deploymentsThatLackASet(c *cluster) map[string]bool {
 
 // A plan is what a control plane's plan and a worker pool's have in common.
 type plan struct {
-	owned, others []*machine.Snapshot
-	domains       []string
-	explain       func(time.Time) (rollout.Explanation, error)
-	run           func(simulate.World) (simulate.Trace, error)
+	owned, unowned []*machine.Snapshot
+	domains        []string
+	explain        func(time.Time) (rollout.Explanation, error)
+	run            func(simulate.World) (simulate.Trace, error)
 }
 
 func (c *cluster) plan(owner *anycapi.Object, now time.Time) (plan, error) {
@@ -93,8 +93,12 @@ func (c *cluster) plan(owner *anycapi.Object, now time.Time) (plan, error) {
 		read = c.MachineDeployment
 	}
 	p, err := read(owner)
+	if err == nil && owner.Kind == kindSet && len(p.Budgets) > 0 {
+		// A set's share of maxInFlight is counted from the Machines of all its deployment's sets.
+		err = c.limits.answer.spend(machineSize * max(0, c.machinesUnder[owner.Controller.Name]-len(p.Owned)))
+	}
 	run := func(w simulate.World) (simulate.Trace, error) { return w.Workers(p, c.limits.nextForWorkers) }
-	return plan{p.Owned, p.Peers, p.Domains, p.Explain, run}, err
+	return plan{p.Owned, nil, p.Domains, p.Explain, run}, err
 }
 
 func (q question) decide(c *cluster, owner *anycapi.Object, watchers map[string]*watcher) (decision, error) {
@@ -102,7 +106,7 @@ func (q question) decide(c *cluster, owner *anycapi.Object, watchers map[string]
 	if err != nil {
 		return decision{}, err
 	}
-	q.takeDown(slices.Concat(p.owned, p.others))
+	q.takeDown(slices.Concat(p.owned, p.unowned))
 	why, err := c.explain(p, q.now)
 	if err != nil {
 		return decision{}, err

@@ -81,7 +81,7 @@ func (c *cluster) explain(p plan, now time.Time) (rollout.Explanation, error) {
 	if err != nil {
 		return why, err
 	}
-	return why, c.limits.answer.spend(sizeOf(p.owned, why.Step.Domains) + sizeOf(p.others, p.domains))
+	return why, c.limits.answer.spend(sizeOf(p.owned, why.Step.Domains) + sizeOf(p.unowned, p.domains))
 }
 
 func (c *cluster) healthCheck(mhc *anycapi.Object) (anycapi.HealthCheck, error) {
@@ -103,7 +103,7 @@ func (l *limits) nextForWorkers(p rollout.Workers, now time.Time) (rollout.Step,
 	if p.Replicas > maxWorkers {
 		return rollout.Step{}, fmt.Errorf("%d workers are above a forecast's limit of %d", p.Replicas, maxWorkers)
 	}
-	return l.next(p.Next, now, sizeOf(p.Owned, p.Domains)+sizeOf(p.Peers, nil))
+	return l.next(p.Next, now, sizeOf(p.Owned, p.Domains))
 }
 
 // next takes one step of a forecast. A new machine costs five times as much, because the forecast keeps it.

@@ -43,8 +43,14 @@ spec: {clusterName: demo, `+spec+`}
 `, n)
 }
 
+// ownedBy gives each of the objects the same controller.
+func ownedBy(kind, name, objects string) string {
+	return strings.ReplaceAll(objects, "metadata: {", "metadata: {ownerReferences: [{kind: "+kind+", name: "+name+", controller: true}], ")
+}
+
 func TestALimitRefusesInOneLine(t *testing.T) {
 	long := strings.Repeat("x", 100_000)
+	siblings := ownedBy("MachineDeployment", "md", objects("MachineSet", 800, "replicas: 0")) + ownedBy("MachineSet", "o1", objects("Machine", 800, ""))
 	for name, tt := range map[string]struct{ input, want string }{
 		"one alias, repeated":       {"a: &a " + long + "\nb: [" + strings.Repeat("*a,", 43_000) + "]", errAliases.Error()},
 		"aliases of aliases":        {"a0: &a0 x\n" + repeat("a%[1]d: &a%[1]d [*a%[2]d, *a%[2]d]\n", 60), errAliases.Error()},
@@ -58,6 +64,7 @@ func TestALimitRefusesInOneLine(t *testing.T) {
 		"10,000 servers":            {servers(t, 10_000), "10000 servers are above a forecast's limit of 100"},
 		"a million workers":         {workers(t, 1_000_000), "1000000 workers are above a forecast's limit of 100000"},
 		"a long name many times":    {objects("MachineSet", 1, "replicas: 100000, template: {spec: {failureDomain: "+long+"}}"), errLargeAnswer.Error()},
+		"sets times machines":       {siblings, errLargeAnswer.Error()},
 		"checks times machines":     {objects("MachineHealthCheck", 800, "selector: {}") + objects("Machine", 800, ""), errLargeAnswer.Error()},
 	} {
 		got := command(tt.input, "-forecast")
