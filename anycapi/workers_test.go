@@ -121,6 +121,17 @@ func TestMachineSet(t *testing.T) {
 		}, "RepairDeferred"},
 		{"an older sibling's repair comes first", func(d demo) { d.report("a3 b1", awaitingRepair); maxInFlight(d, 1) }, "RepairDeferred"},
 		{"unless that set is paused", func(d demo) { d.report("a3 b1", awaitingRepair); maxInFlight(d, 1); d["b"].annotate(paused, "") }, "Repair a3"},
+		{"a sibling that cannot be seen takes no slot", func(d demo) {
+			d.report("a3 b1", awaitingRepair)
+			d.report("b1", "NodeHealthy=Unknown/ConnectionDown")
+			maxInFlight(d, 1)
+		}, "Repair a3"},
+		{"a deletion outside the selector holds one", all(outsideTheSelector, func(d demo) {
+			d["a"].set("spec.replicas", 2)
+			d["a1"].set("metadata.deletionTimestamp", now)
+			d.report("a2", awaitingRepair)
+			maxInFlight(d, 1)
+		}), "RepairDeferred"},
 		{"maxInFlight holds no scale-down", func(d demo) { maxInFlight(d, 0); d["a"].set("spec.replicas", 2) }, "ScaleDown a1"},
 		{"a Machine that is listed twice", func(d demo) { maxInFlight(d, 1); d["copy"] = d["b1"] },
 			`anycapi: MachineSet "default/a": health: machine Name "b1" appears twice`},
