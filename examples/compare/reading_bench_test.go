@@ -21,7 +21,9 @@ func BenchmarkReading(b *testing.B) {
 	for _, n := range []int{4, 100} {
 		byKind := map[string][]any{}
 		for _, item := range itemsIn(b, "../explain/testdata/broken-api-server.yaml") {
-			byKind[item.GetKind()] = append(byKind[item.GetKind()], typed(b, item))
+			object := typed(b, item)
+			object.GetObjectKind().SetGroupVersionKind(item.GroupVersionKind()) // the bytes need it
+			byKind[item.GetKind()] = append(byKind[item.GetKind()], object)
 		}
 		cluster, kcp, recorded := byKind["Cluster"][0], byKind["KubeadmControlPlane"][0], byKind["Machine"]
 		machines := make([]clusterv1.Machine, n)
