@@ -47,18 +47,17 @@ func (b Breaker) validate() error {
 	return nil
 }
 
-// gauge has the breakers count the machines.
-func gauge(breakers []Breaker, machines []*machine.Snapshot, isUnhealthy filters.Func) (ledger.Gauges, error) {
+// checked returns the breakers as the ledger takes them.
+func checked(breakers []Breaker) (all []ledger.Breaker, _ error) {
 	var names []string
-	var checked []ledger.Breaker
 	for _, b := range breakers {
 		if err := b.validate(); err != nil {
 			return nil, fmt.Errorf("breaker %q: %w", b.Name, err)
 		}
-		names, checked = append(names, b.Name), append(checked, ledger.Breaker{
+		names, all = append(names, b.Name), append(all, ledger.Breaker{
 			Group: ledger.Group{Name: b.Name, Scope: b.Scope, Per: b.Per}, CountDeleting: b.CountDeleting,
-			Min: ledger.ShareOf(b.MinUnhealthy.Of, b.Rounding), Max: ledger.ShareOf(b.MaxUnhealthy.Of, b.Rounding),
+			Min: b.MinUnhealthy.share(b.Rounding), Max: b.MaxUnhealthy.share(b.Rounding),
 		})
 	}
-	return ledger.Gauge(checked, machines, isUnhealthy), validateNames("breaker", names)
+	return all, validateNames("breaker", names)
 }

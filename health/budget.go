@@ -62,8 +62,15 @@ func (b Budget) validate() error {
 	return nil
 }
 
+func (b Budget) kinds() (kinds []string) {
+	for _, kind := range b.Kinds {
+		kinds = append(kinds, string(kind))
+	}
+	return kinds
+}
+
 // inForce returns the budgets that apply at now, and when that may next change.
-func inForce(budgets []Budget, now time.Time) (applying []ledger.Budget[Kind], changesAt time.Time, _ error) {
+func inForce(budgets []Budget, now time.Time) (applying []ledger.Budget, changesAt time.Time, _ error) {
 	var names []string
 	for _, b := range budgets {
 		applies, until, err := b.Window.at(now)
@@ -71,9 +78,9 @@ func inForce(budgets []Budget, now time.Time) (applying []ledger.Budget[Kind], c
 			return nil, time.Time{}, fmt.Errorf("budget %q: %w", b.Name, err)
 		}
 		if names, changesAt = append(names, b.Name), clock.Earliest(changesAt, until); applies {
-			applying = append(applying, ledger.Budget[Kind]{
+			applying = append(applying, ledger.Budget{
 				Group: ledger.Group{Name: b.Name, Scope: b.Scope, Per: b.Per},
-				Kinds: b.Kinds, Max: ledger.ShareOf(b.Max.Of, b.Rounding), Until: until,
+				Kinds: b.kinds(), Max: b.Max.share(b.Rounding), Until: until,
 				CountNotJoined: b.CountNotJoined, CountUnavailable: b.CountUnavailable,
 			})
 		}

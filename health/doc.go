@@ -1,4 +1,4 @@
-// Package health judges machines, limits disruptions and guards etcd's quorum.
+// Package health judges machines, limits disruptions and protects etcd's quorum.
 //
 // Say five of ten machines are down, and a budget allows 20% at once. All five are judged
 // unhealthy. Two repairs start, and three are deferred. Judging and acting are separate,

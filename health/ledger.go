@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/ledger"
 	"github.com/machinepolicy/machinepolicy/internal/roster"
+	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
@@ -73,52 +73,62 @@ func (l Ledger) Admit(wanted []Disruption, now time.Time) (Admission, error) {
 	if now.IsZero() {
 		return Admission{}, errors.New("health: now is the zero time")
 	}
-	a, err := l.admit(wanted, nil, now)
+	a, err := l.admit(wanted, ledger.View{Now: now, Finding: func(*machine.Snapshot) state.Finding { return state.NotJudged }})
 	if err != nil {
 		return Admission{}, fmt.Errorf("health: %w", err)
 	}
 	return a, nil
 }
 
-// admit takes a zero now for a time that is not known. Machines that match failed have lost their chance to join.
-func (l Ledger) admit(wanted []Disruption, failed filters.Func, now time.Time) (Admission, error) {
+func (l Ledger) admit(wanted []Disruption, view ledger.View) (Admission, error) {
 	if err := l.validate(wanted); err != nil {
 		return Admission{}, err
 	}
-	joinTimeout := cmp.Or(l.JoinTimeout, DefaultJoinTimeout)
-	isJoining := filters.And(ledger.Joining(joinTimeout, now), filters.Not(failed))
-	budgets, changesAt, budgetErr := inForce(l.Budgets, now)
-	breakers, breakerErr := gauge(l.Breakers, l.Machines, ledger.Down(isJoining))
-	if err := cmp.Or(budgetErr, breakerErr); err != nil {
+	book, err := l.Open(view)
+	if err != nil {
 		return Admission{}, err
 	}
-
-	a, book, started := Admission{RecheckAt: changesAt}, ledger.Open(budgets, l.Machines, isJoining), map[string]bool{}
+	a, queue, started := Admission{RecheckAt: book.WindowsChangeAt}, book.Queue(), map[string]bool{}
 	for _, d := range wanted {
 		if d.Machine == nil {
 			continue
 		}
 		a.notOnlyRepairs = a.notOnlyRepairs || d.Kind != KindRepair
-		claim := ledger.Claim[Kind]{Machine: d.Machine, Kind: d.Kind, Missing: d.Missing}
-		refusal := book.Refusal(claim)
+		claim := ledger.Claim{Machine: d.Machine, Kind: string(d.Kind), Missing: d.Missing}
+		var refusal *ledger.Refusal
 		if d.Kind == KindRollout {
-			refusal = cmp.Or(breakers.Refusal(d.Machine, ledger.Rollout), refusal)
+			refusal = book.Tripped(claim)
+		}
+		if refusal == nil {
+			refusal = queue.Admit(claim)
 		}
 		if refusal != nil {
 			a.Deferred = append(a.Deferred, deferralOf(refusal))
-			continue
-		}
-		if book.Take(claim); !started[d.Machine.Name] {
+		} else if !started[d.Machine.Name] {
 			a.Started, started[d.Machine.Name] = append(a.Started, d.Machine), true
 		}
 	}
 	sortByMachine(a.Deferred)
-	a.Room = book.Room()
-	freesSlots := len(a.Deferred) > 0 && slices.ContainsFunc(l.Budgets, func(b Budget) bool { return b.CountNotJoined })
-	if !now.IsZero() && (freesSlots || len(breakers) > 0) {
-		a.RecheckAt = clock.Earliest(a.RecheckAt, ledger.FirstTimeout(filters.Select(l.Machines, isJoining), joinTimeout))
+	if a.Room = queue.Room(); len(a.Deferred)+len(l.Breakers) > 0 {
+		a.RecheckAt = book.ChangesAt()
 	}
 	return a, nil
+}
+
+// Open is how the plans of package rollout reach the same counts. Its types are internal, so use [Ledger.Admit].
+func (l Ledger) Open(view ledger.View) (ledger.Book, error) {
+	budgets, changesAt, budgetErr := inForce(l.Budgets, view.Now)
+	breakers, breakerErr := checked(l.Breakers)
+	if err := cmp.Or(budgetErr, breakerErr); err != nil {
+		return ledger.Book{}, err
+	}
+	view.JoinTimeout = cmp.Or(l.JoinTimeout, DefaultJoinTimeout)
+	book := ledger.Open(budgets, breakers, l.Machines, view)
+	book.WindowsChangeAt = changesAt
+	if !view.Now.IsZero() && (len(breakers) > 0 || slices.ContainsFunc(l.Budgets, func(b Budget) bool { return b.CountNotJoined })) {
+		book.CountsChangeAt = view.FirstTimeout(l.Machines)
+	}
+	return book, nil
 }
 
 func (l Ledger) validate(wanted []Disruption) error {

@@ -106,6 +106,14 @@ func (l Limit) Of(total int, r Rounding) (int, error) {
 	return int(n), nil
 }
 
+// share is [Limit.Of] for a limit and a rounding that have been checked.
+func (l Limit) share(r Rounding) func(total int) int {
+	return func(total int) int {
+		n, _ := l.Of(total, r)
+		return n
+	}
+}
+
 // String returns "3" or "20%", followed by " (at least 1)" if that applies.
 func (l Limit) String() string {
 	s := strconv.Itoa(int(l.value))

@@ -82,16 +82,25 @@ func (r Repairs) admit(verdicts []Verdict) (Admission, error) {
 			failing[v.Machine] = &verdicts[i]
 		}
 	}
-	breakers, err := gauge(r.Breakers, judged, func(m *machine.Snapshot) bool { return failing[m] != nil })
+	isUnhealthy := func(m *machine.Snapshot) bool { return failing[m] != nil && failing[m].State == Unhealthy }
+	view := ledger.View{Now: r.Now, Finding: func(m *machine.Snapshot) state.Finding {
+		switch {
+		case isUnhealthy(m):
+			return state.Requested // it has lost its chance to join, but its snapshot says whether it is available
+		case failing[m] != nil:
+			return state.Doubtful
+		}
+		return state.Well
+	}}
+	breakers, err := Ledger{Machines: judged, Breakers: r.Breakers}.Open(view)
 	if err != nil {
 		return Admission{}, err
 	}
 
-	isUnhealthy := func(m *machine.Snapshot) bool { return failing[m] != nil && failing[m].State == Unhealthy }
 	var stopped []Deferral
 	inLine := map[*machine.Snapshot]bool{}
 	for _, m := range filters.Select(judged, filters.And(isUnhealthy, filters.Not(filters.Or(filters.Deleting, filters.Repairing)))) {
-		switch tripped := breakers.Refusal(m, ledger.Repair); {
+		switch tripped := breakers.Tripped(ledger.Claim{Machine: m, Kind: ledger.Repair}); {
 		case m.RepairExempt:
 			stopped = append(stopped, Deferral{Machine: m, Kind: KindRepair, Reason: ReasonRepairExempt})
 		case tripped != nil:
@@ -106,7 +115,7 @@ func (r Repairs) admit(verdicts []Verdict) (Admission, error) {
 	claimants := filters.Select(all, func(m *machine.Snapshot) bool {
 		return inLine[m] || state.AwaitsRepair(m) && !filters.Deleting(m) && !m.Unobservable
 	})
-	a, err := Ledger{Machines: all, Budgets: r.Budgets, JoinTimeout: r.JoinTimeout}.admit(r.inOrder(all, claimants, failing), isUnhealthy, r.Now)
+	a, err := Ledger{Machines: all, Budgets: r.Budgets, JoinTimeout: r.JoinTimeout}.admit(r.inOrder(all, claimants, failing), view)
 	a.Started = filters.Select(a.Started, func(m *machine.Snapshot) bool { return inLine[m] })
 	a.Deferred = append(slices.DeleteFunc(a.Deferred, func(d Deferral) bool { return !inLine[d.Machine] }), stopped...)
 	sortByMachine(a.Deferred)

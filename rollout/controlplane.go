@@ -116,7 +116,7 @@ type ControlPlane struct {
 //  7. Wait if time will help. Otherwise be blocked if work is left, if quorum is lost
 //     or if nothing is serving. Otherwise do nothing.
 //
-// Each rule that deletes takes the first machine, in policy order, that no guard keeps.
+// Each rule that deletes takes the first machine, in policy order, that no gate holds.
 //
 // A machine is joining while it is younger than the join timeout, and is not yet sound
 // or not yet a voter. One that awaits repair is not joining, and nor is an outdated one that
@@ -124,29 +124,31 @@ type ControlPlane struct {
 // [health.Quorum.MayAdd] allows it. Going above Replicas also needs every up-to-date
 // machine to be well, and the budgets to allow the replacement.
 //
-// # The guards
+// # The gates
 //
-// A machine stays in any of these cases:
+// A machine is due for a repair, for a rollout, or as surplus. It must then pass these gates, in order.
+// The first that holds it is its reason in [ControlPlane.Explain].
 //
-//   - [health.Quorum.MayRemove] refuses it, or another machine is joining.
-//   - It is serving, and another machine has a lower [machine.Grade] or has no vote.
-//   - It is needed. Say Replicas is 3, and m1 is a live voter. It may go if three others
-//     are live voters. It may also go if two are, and a replacement could be added next.
-//     With external etcd, read "serving" for "live voter". Machines that are restarting,
-//     or have not worked for MinReady, do not count.
-//   - A budget defers its deletion.
-//   - It awaits repair, and the retry limits refuse that. They start afresh for a
-//     machine that is outdated, or that came from a scale-up.
+//  1. Halt: rule 1 holds every machine.
+//  2. Retry limits: they hold a repair. They start afresh for a machine that is outdated, or that came from a scale-up.
+//  3. Breakers: those of a [Fleet] stop rollouts, and the repairs of the plan's own Check.
+//  4. Budgets: a machine stays if one has no slot for it.
+//  5. Restart: while a machine is restarting, only a repair goes on.
+//  6. Joining: a machine stays while another is joining.
+//  7. Worst first: a machine that serves stays while another has a lower [machine.Grade], or has no vote.
+//  8. Quorum: [health.Quorum.MayRemove] must allow it.
+//  9. Needed: say Replicas is 3, and m1 is a live voter. It may go if three others are live voters.
+//     It may also go if two are, and a replacement could be added next. With external etcd, read "serving"
+//     for "live voter". Machines that are restarting, or have not worked for MinReady, do not count.
+//  10. Broken spec: an outdated machine that has joined stays while an up-to-date one is broken, with no repair
+//     coming. A failed health check counts as broken here, unless that machine is exempt.
+//  11. Passing failure: a machine stays if it may only seem broken. It began to fail less than Grace ago, or it has
+//     not joined and is young. Or only its etcd member is unknown, and its API server and its node work.
+//  12. Standby: one extra machine stays until the others are updated.
+//  13. Replacement first: a sound machine stays while the control plane is below its target size.
 //
-// A machine that does not await repair also stays in the next two cases. But one that is
-// not sound goes at once if Replicas others are serving, and at least one of them is sound.
-//
-//   - It may only seem broken. It began to fail less than Grace ago, or it has not
-//     joined and is younger than the join timeout. Or only its etcd member is unknown,
-//     and its API server and its node work.
-//   - It is outdated and has joined, and an up-to-date machine is broken with no repair
-//     coming. The new configuration may be the cause. A failed health check counts as
-//     broken here, unless that machine is exempt.
+// Gates 10 and 11 hold no repair. Nor do they hold a machine that is not sound, if Replicas others
+// are serving and one of those is sound.
 //
 // The last machine is never deleted, with one exception. Under NeverInitialized, with no
 // member list and no joined machine, a machine may go if you have marked it for repair. So may

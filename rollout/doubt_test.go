@@ -61,8 +61,6 @@ func TestWorkersInDoubt(t *testing.T) {
 		{"a repair lasts until its replacement exists", untilJoined(rolling(4, 0, 0), 1), "m1" + marked + "; m2" + marked + "; m3", "create ScaleUp -"},
 		{"and has joined", untilJoined(rolling(2, 0, 0), 1), "m1" + marked + "; new nodeless age=1m", "wait Joining new +19m0s"},
 		{"a missing machine uses one slot, not all", untilJoined(rolling(4, 0, 0), 2), "m1" + marked + "; m2" + marked + "; m3", "delete Repair m1"},
-		{"a peer that gets the other slot does not take it back", untilJoined(budgeted(rolling(2, 0, 2), 2, "p1 age=1h"+marked), 2), "m1" + marked, "delete Repair m1"},
-		{"an exempt peer takes no slot", budgeted(rolling(1, 0, 0), 1, "p1 age=999h exempt"+marked), "m1" + marked, "delete Repair m1"},
 	})
 }
 
@@ -135,7 +133,7 @@ func TestRestoreIsAdvisedOnlyForKnownFailures(t *testing.T) {
 
 // Someone asks for the repair of m1, and then m2 dies. The floor keeps m1 until m2 is replaced.
 func TestRequestedRepairDoesNotStarveADeadWorker(t *testing.T) {
-	plan := budgeted(rolling(3, 0, 0), 1, "")
+	plan := budgeted(rolling(3, 0, 0), 1)
 	plan.Owned = sketch.Machines("m1 repair-requested awaiting; m2 node-down node-deleted; m3")
 	report, err := health.Check{}.Judge(plan.Owned, now)
 	require.NoError(t, err)

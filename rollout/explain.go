@@ -34,7 +34,7 @@ type Rank struct {
 	Reason Reason
 
 	// AheadBy is the policy's rule that puts the machine ahead of the next in the ranking.
-	// It is blank for the last machine, and where only a guard puts the next one behind.
+	// It is blank for the last machine, and where only a gate puts the next one behind.
 	AheadBy selection.Reason
 
 	order   selection.Rank // says AheadBy in words
@@ -53,20 +53,23 @@ func explain(p Plan, now time.Time) (Explanation, error) {
 	if err != nil {
 		return Explanation{}, err
 	}
-	goes := among(d.step.disrupted())
-	due, holds := d.due(), map[*machine.Snapshot]hold{}
-	for _, entry := range slices.Backward(due) {
-		holds[entry.machine] = entry.hold
+	return d.explain(), nil
+}
+
+func (d decision) explain() Explanation {
+	goes, holds := among(d.step.disrupted()), map[*machine.Snapshot]hold{}
+	for _, e := range slices.Backward(d.agenda) {
+		holds[e.machine] = e.hold
 	}
-	for _, entry := range due {
-		if entry.reason == "" || slices.ContainsFunc(entry.about, goes) { // what is in its way goes now
-			holds[entry.machine] = hold{reason: ReasonNotFirst}
+	for _, e := range d.agenda {
+		if e.isFree() || slices.ContainsFunc(e.hold.about, goes) { // what is in its way goes now
+			holds[e.machine] = hold{reason: ReasonNotFirst}
 		}
 	}
 
 	e := Explanation{Step: d.finish(), Ranking: []Rank{}}
 	for _, o := range d.order(goes) {
-		r := Rank{Machine: d.original(o.Machine), verdict: d.verdicts[o.Machine.Name], Reason: cmp.Or(holds[o.Machine].reason, ReasonNotDue), order: o, hold: holds[o.Machine]}
+		r := Rank{Machine: o.Machine, verdict: d.verdicts[o.Machine.Name], Reason: cmp.Or(holds[o.Machine].reason, ReasonNotDue), order: o, hold: holds[o.Machine]}
 		if filters.Deleting(o.Machine) {
 			r.Reason = ReasonDeleting
 		} else if goes(o.Machine) {
@@ -77,7 +80,7 @@ func explain(p Plan, now time.Time) (Explanation, error) {
 		}
 		e.Ranking = append(e.Ranking, r)
 	}
-	return e, nil
+	return e
 }
 
 // order ranks each group of an [Explanation] as the pool would be when its turn comes.

@@ -67,7 +67,7 @@ func TestEveryMachineHasAReason(t *testing.T) {
 		{rolling(2, 0, 1), "m1 outdated protected; m2 outdated", "m2:Outdated m1:Protected"},
 		{rolling(1, 0, 1), "m1 outdated unobservable", "m1:Unobservable"},
 		{rolling(1, 0, 0), "m1; m2; m3 node-down awaiting", "m3:Repair>Unhealthy m1:NotFirst>Oldest m2:NotDue"},
-		{budgeted(rolling(1, 0, 0), 0, ""), "m1 awaiting", "m1:BudgetFull"},
+		{budgeted(rolling(1, 0, 0), 0), "m1 awaiting", "m1:BudgetFull"},
 		{rolling(1, 1, 0), "m1 awaiting", "m1:Needed"},
 		{workers{Replicas: 2, OneDomainAtATime: true}, "a1 in=a outdated; b1 in=b outdated", "a1:Outdated>Oldest b1:OtherDomain"},
 		{workers{Replicas: 1, CannotCreate: "no"}, "m1 outdated", "m1:CannotCreate"},
@@ -89,7 +89,7 @@ func TestRankSentences(t *testing.T) {
 		{first(rolling(2, 0, 1), "m1 outdated protected; m2 outdated"), "m2 goes now."},
 		{first(one, "m1 deleting"), "m1 is being deleted."},
 		{first(one, "m1 outdated"), "m1 may not be removed: no other machine is sure to keep serving."},
-		{first(budgeted(rolling(1, 0, 0), 0, ""), "m1 awaiting"), "The repair of m1 is deferred: budget shared allows 0 at once, and has 0 under way."},
+		{first(budgeted(rolling(1, 0, 0), 0), "m1 awaiting"), "The repair of m1 is deferred: budget shared allows 0 at once, and has 0 under way."},
 		{first(one, "m1"), "m1 stays: nothing calls for its deletion."},
 		{rollout.Rank{}.String(), "no machine stays."},
 	} {
@@ -103,4 +103,9 @@ func TestExplainReportsBadInput(t *testing.T) {
 		require.EqualError(t, err, "rollout: Replicas -1 is negative")
 		assert.Zero(t, why)
 	}
+}
+
+func TestProtectionSpeaksBeforeSight(t *testing.T) {
+	why := explained(t, rolling(1, 0, 1), "m1 outdated protected unobservable")
+	assert.Equal(t, rollout.ReasonProtected, why.Ranking[0].Reason)
 }

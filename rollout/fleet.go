@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/health"
-	"github.com/machinepolicy/machinepolicy/internal/books"
 	"github.com/machinepolicy/machinepolicy/internal/clock"
+	"github.com/machinepolicy/machinepolicy/internal/ledger"
 	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
@@ -16,7 +16,7 @@ import (
 type Fleet struct {
 	_ [0]func()
 
-	// Pools is the plans, the most important first. Leave their Peers empty. A plan's own
+	// Pools is the plans, the most important first. A plan's own
 	// budgets and breakers still apply, to its own machines.
 	Pools []Plan
 
@@ -49,70 +49,74 @@ func (f Fleet) Next(now time.Time) ([]Step, error) {
 	return steps, nil
 }
 
+// Pools get their slots in these turns. Within a turn, the order of Pools decides.
+const (
+	repairTurn = iota
+	lastTurn
+)
+
 func (f Fleet) next(now time.Time) ([]Step, error) {
-	planners, shared, err := f.survey(now)
+	planners, book, err := f.survey(now)
 	if err != nil {
 		return nil, err
 	}
-	for _, p := range planners {
-		shared.Expect(p.holes(), p.common().owned)
-		p.common().books = append(p.common().books, shared...)
-	}
-	for _, p := range planners {
-		if slices.ContainsFunc(p.common().owned, state.AwaitsRepair) {
-			reserveRepairs(p, shared)
+	steps, served := make([]Step, len(planners)), make([]bool, len(planners))
+	for turn := range lastTurn + 1 {
+		for i, p := range planners {
+			s := p.surveyed()
+			if served[i] || turn == repairTurn && (!book.HasSlots() || !slices.ContainsFunc(s.owned, s.awaitsRepair)) {
+				continue
+			}
+			d, err := p.decide(share{book, turn == repairTurn})
+			if err != nil {
+				return nil, fmt.Errorf("Pools[%d]: %w", i, err)
+			}
+			if d.turn() <= turn {
+				book.Start(d.step.disrupted())
+				steps[i], served[i] = d.finish(), true
+			}
 		}
-	}
-	steps := make([]Step, len(planners))
-	for i, p := range planners {
-		d, err := p.decide(false)
-		if err != nil {
-			return nil, fmt.Errorf("Pools[%d]: %w", i, err)
-		}
-		shared.Start(d.step.disrupted())
-		steps[i] = d.finish()
 	}
 	return steps, nil
 }
 
-// reserveRepairs gives a pool's repairs their turn. One that first needs a replacement takes no slot yet.
-func reserveRepairs(p planner, shared books.Books) {
-	switch d, _ := p.decide(true); { // an error comes again with the pool's own turn
-	case d.step.Repair:
-		shared.Start(d.step.Machines)
-		shared.Grant(d.step.Machines)
-	case d.step.Reason == ReasonReplacement:
-		shared.Grant(d.due().heldBy(ReasonNeeded, ReasonQuorum).machines())
+// turn returns the first turn in which the step may be taken. A repair that first needs a replacement takes no slot yet.
+func (d decision) turn() int {
+	if d.step.Repair || d.step.Reason == ReasonReplacement && slices.ContainsFunc(d.step.Subjects, d.awaitsRepair) {
+		return repairTurn
 	}
+	return lastTurn
 }
 
 // survey checks each pool, and has the budgets and breakers count all their machines.
-func (f Fleet) survey(now time.Time) (planners []planner, _ books.Books, _ error) {
+func (f Fleet) survey(now time.Time) (planners []planner, book ledger.Book, err error) {
 	all, poolOf := health.Ledger{Budgets: f.Budgets, Breakers: f.Breakers}, map[string]int{}
-	var changesAt time.Time
+	var findingsChangeAt time.Time
 	for i, plan := range f.Pools {
 		if plan == nil || plan == (*Workers)(nil) || plan == (*ControlPlane)(nil) {
-			return nil, nil, fmt.Errorf("Pools[%d] is nil", i)
+			return nil, book, fmt.Errorf("Pools[%d] is nil", i)
 		}
 		p, err := plan.survey(now)
 		if err != nil {
-			return nil, nil, fmt.Errorf("Pools[%d]: %w", i, err)
+			return nil, book, fmt.Errorf("Pools[%d]: %w", i, err)
 		}
-		pool := p.common()
-		for _, m := range pool.owned {
+		s := p.surveyed()
+		for _, m := range s.owned {
 			if other, taken := poolOf[m.Name]; taken {
-				return nil, nil, fmt.Errorf("Pools[%d]: machine Name %q is in Pools[%d] too", i, m.Name, other)
+				return nil, book, fmt.Errorf("Pools[%d]: machine Name %q is in Pools[%d] too", i, m.Name, other)
 			}
 			poolOf[m.Name] = i
 		}
-		planners, all.Machines = append(planners, p), append(all.Machines, pool.owned...)
-		all.JoinTimeout, changesAt = max(all.JoinTimeout, pool.joinTimeout), clock.Earliest(changesAt, pool.changeAt)
+		planners, all.Machines = append(planners, p), append(all.Machines, s.owned...)
+		all.JoinTimeout, findingsChangeAt = max(all.JoinTimeout, s.join), clock.Earliest(findingsChangeAt, s.changeAt)
 	}
-	owner := func(m *machine.Snapshot) *pool { return planners[poolOf[m.Name]].common() }
-	shared, err := books.Open(all, books.Marks{
-		Original:  func(m *machine.Snapshot) *machine.Snapshot { return owner(m).original(m) },
-		IsUnwell:  func(m *machine.Snapshot) bool { return owner(m).isUnwell(m) },
-		ChangesAt: changesAt,
-	}, now)
-	return planners, shared, err
+	finding := func(m *machine.Snapshot) state.Finding { return planners[poolOf[m.Name]].surveyed().finding(m) }
+	book, err = all.Open(ledger.View{Now: now, Finding: finding})
+	if len(f.Budgets)+len(f.Breakers) > 0 {
+		book.CountsChangeAt = clock.Earliest(book.CountsChangeAt, findingsChangeAt)
+	}
+	for _, p := range planners {
+		book.Expect(p.holes(), p.surveyed().owned)
+	}
+	return planners, book, err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -56,6 +57,17 @@ func TestFleetRules(t *testing.T) {
 		steps, err := c.fleet.Next(now)
 		require.NoError(t, err)
 		assert.Equal(t, c.want, outcomes(steps), c.why)
+	}
+}
+
+// The new machine is past the join timeout of the last pool, but not past that of its own.
+func TestAFleetUsesTheLongestJoinTimeout(t *testing.T) {
+	slow := of(workers{Replicas: 1, JoinTimeout: time.Hour}, "new nodeless age=30m")
+	quick := of(workers{Replicas: 1, JoinTimeout: time.Minute}, "b1 outdated")
+	for _, pools := range [][]planner{{slow, quick}, {quick, slow}} {
+		steps, err := rollout.Fleet{Pools: pools, Budgets: []health.Budget{{Name: "one", Max: health.Count(1), Kinds: everyKind, CountNotJoined: true}}}.Next(now)
+		require.NoError(t, err)
+		assert.False(t, slices.ContainsFunc(steps, acts), outcomes(steps))
 	}
 }
 
@@ -148,11 +160,12 @@ func naiveSteps(t *rapid.T, tenants []*tenant, budgets []health.Budget) []rollou
 			var others []*machine.Snapshot
 			for _, o := range slices.Concat(tenants[:i], tenants[i+1:]) {
 				for _, m := range filters.Select(o.owned, func(m *machine.Snapshot) bool { return inUse(m) || taken[m] }) {
-					others = append(others, &machine.Snapshot{Name: m.Name, FailureDomain: m.FailureDomain, Deleting: true})
+					others = append(others, &machine.Snapshot{Name: m.Name, FailureDomain: m.FailureDomain, Joined: true, Deleting: true})
 				}
 			}
-			step, err := beside(owning(p.plan, p.owned), budgets, others).Next(now)
+			alone, err := rollout.Fleet{Pools: []planner{owning(p.plan, p.owned), workers{Owned: others, Paused: true}}, Budgets: budgets}.Next(now)
 			require.NoError(t, err)
+			step := alone[0]
 			if steps[i].Repair || repairsFirst && !step.Repair {
 				continue
 			}
@@ -163,28 +176,6 @@ func naiveSteps(t *rapid.T, tenants []*tenant, budgets []health.Budget) []rollou
 		}
 	}
 	return steps
-}
-
-// beside gives a plan what the other machines leave of the budgets.
-func beside(plan planner, budgets []health.Budget, others []*machine.Snapshot) planner {
-	c, isControlPlane := plan.(controlPlane)
-	if !isControlPlane {
-		return with(plan.(workers), func(w *workers) { w.Budgets, w.Peers = budgets, others })
-	}
-	for _, b := range budgets {
-		slots, _ := b.Max.Of(0, health.RoundDown)
-		for _, zone := range abc {
-			left := b
-			if left.Name += zone; b.Per != nil {
-				left.Scope = filters.InDomain(zone)
-			} else {
-				left.Scope = filters.InDomain(abc...)
-			}
-			left.Max = health.Count(max(0, slots-filters.Count(others, filters.And(left.Scope, inUse))))
-			c.Budgets = append(c.Budgets, left)
-		}
-	}
-	return c
 }
 
 func TestFleetAgreesWithItsNaiveTwin(t *testing.T) {

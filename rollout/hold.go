@@ -10,17 +10,16 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// A plan first writes down what is due. Its gates then hold some of that, and each hold says why.
-// The step takes what nothing holds. If there is none, the step is the gravest hold.
-
 // A hold is why something cannot happen now. The zero hold lets it happen.
 type hold struct {
 	reason Reason
 	about  []*machine.Snapshot // the machines in the way
 	until  time.Time           // zero if time does not end it
-	cause  string              // fills a gap in the reason's sentence
+	detail string              // fills a gap in the reason's sentence
 	words  fmt.Stringer        // the sentence of the quorum or the budget that refuses
 }
+
+func (h hold) isZero() bool { return h.reason == "" }
 
 // holdOver returns the zero hold if no machine is in the way.
 func holdOver(reason Reason, machines []*machine.Snapshot) hold {
@@ -48,7 +47,7 @@ func (h hold) onlyIf(applies bool) hold {
 // gravest returns the first hold that is not zero.
 func gravest(holds ...hold) hold {
 	for _, h := range holds {
-		if h.reason != "" {
+		if !h.isZero() {
 			return h
 		}
 	}

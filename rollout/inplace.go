@@ -13,61 +13,68 @@ import (
 
 // Where a plan would delete an outdated machine, it may update it instead. So the same gates hold both.
 
-func awaitsRollout(m *machine.Snapshot) bool { return m.Outdated && !m.Updating }
+// extras is the machines that could be updated, but are deleted all the same.
+// Say Replicas is 3, one machine is up to date, and three could be updated. One of those three is extra.
+type extras struct {
+	extra   map[*machine.Snapshot]bool
+	standby *machine.Snapshot // the one of them that goes last
+}
 
 // isUpdatable reports whether m would be updated, unless the pool has no use for it. A repair that
 // only the plan's own check asks for comes first. But while that is held, an update may mend the machine.
-func (p *pool) isUpdatable(m *machine.Snapshot) bool {
-	return p.inPlace != nil && awaitsRollout(m) && m.Joined && !m.DeleteRequested && !p.misplaced[m.Name] &&
-		!state.AwaitsRepair(p.original(m)) && p.inPlace(p.original(m))
+func (s *survey) isUpdatable(m *machine.Snapshot) bool {
+	return s.inPlace != nil && m.Outdated && !m.Updating && m.Joined && !m.DeleteRequested && !state.AwaitsRepair(m) && s.inPlace(m)
 }
 
-func (p *pool) isUpdate(m *machine.Snapshot) bool { return p.isUpdatable(m) && !p.extra[m] }
+func (s *survey) isUpdate(m *machine.Snapshot) bool { return s.isUpdatable(m) && !s.extra[m] }
 
-func (p *pool) outlastsRollout(m *machine.Snapshot) bool {
-	return !filters.Deleting(m) && (!awaitsRollout(m) || p.isUpdatable(m))
+// updates reports whether d is met by an update, and not by a deletion.
+func (s *survey) updates(d due) bool { return d.cause == outdated && s.isUpdate(d.machine) }
+
+func (s *survey) outlastsRollout(m *machine.Snapshot) bool {
+	return !filters.Deleting(m) && (!s.awaitsRollout(m) || s.isUpdatable(m))
 }
 
-// chooseExtra picks, of the free candidates, the updatable machines that are deleted all the same.
-// Say Replicas is 3, one machine is up to date, and three are updatable. One of those three is extra.
-func (p *pool) chooseExtra(candidates agenda) {
-	if p.extra, p.standby = map[*machine.Snapshot]bool{}, nil; p.inPlace == nil {
+// findExtras picks the extra machines from those that match mayGo.
+func (s *survey) findExtras(mayGo filters.Func) {
+	if s.inPlace == nil {
 		return
 	}
-	for _, m := range p.lastInLine(filters.Select(candidates.free().machines(), p.isUpdatable), filters.Count(p.owned, p.outlastsRollout)-p.replicas) {
-		p.extra[m], p.standby = true, cmp.Or(p.standby, m)
+	s.extra = map[*machine.Snapshot]bool{}
+	for _, m := range s.lastInLine(s.where(filters.And(s.isUpdatable, mayGo)), filters.Count(s.owned, s.outlastsRollout)-s.replicas) {
+		s.extra[m], s.standby = true, cmp.Or(s.standby, m)
 	}
 }
 
 // lastInLine returns the n candidates whose turn for an update would come last.
 // It takes them from the fullest domains, so that the spread is even without them.
-func (p *pool) lastInLine(candidates []*machine.Snapshot, n int) []*machine.Snapshot {
+func (s *survey) lastInLine(candidates []*machine.Snapshot, n int) []*machine.Snapshot {
 	if n <= 0 || len(candidates) == 0 {
 		return nil
 	}
 	turn := map[*machine.Snapshot]int{}
-	for i, m := range p.policy.Victims(p.choosing(candidates), len(candidates)) {
+	for i, m := range s.policy.Victims(s.choosing(candidates), len(candidates)) {
 		turn[m] = i
 	}
 	policy, _ := selection.New(selection.Spread(), selection.Highest("LastInLine", func(m *machine.Snapshot) int { return turn[m] }))
-	pool := p.choosing(candidates)
-	pool.Owned = p.where(p.outlastsRollout)
+	pool := s.choosing(candidates)
+	pool.Owned = s.where(s.outlastsRollout)
 	return policy.Victims(pool, n)
 }
 
 // keepStandby holds one extra machine that works, while updates can use it. Otherwise each would need a new one.
-func (p *pool) keepStandby(entries agenda, works filters.Func) gate {
-	if p.standby == nil || !works(p.standby) || !slices.ContainsFunc(entries.free().where(isRollout).machines(), p.isUpdate) {
+func (s *survey) keepStandby(a agenda, works filters.Func) test {
+	if s.standby == nil || !works(s.standby) || !slices.ContainsFunc(a, func(e *entry) bool { return e.isFree() && s.updates(e.due) }) {
 		return nil
 	}
-	return func(d *due) hold {
-		return hold{reason: ReasonNeeded, cause: "it stands by while the others are updated"}.onlyIf(d.machine == p.standby && isRollout(d))
+	return func(d due) hold {
+		return hold{reason: ReasonNeeded, detail: "it stands by while the others are updated"}.onlyIf(d.machine == s.standby)
 	}
 }
 
-// rolloutOf returns the step that deletes or updates outdated machines. The first one decides which.
-func (p *pool) rolloutOf(machines ...*machine.Snapshot) Step {
-	if p.isUpdate(machines[0]) {
+// advance returns the step that deletes or updates machines of a rollout. The first one decides which.
+func (s *survey) advance(machines ...*machine.Snapshot) Step {
+	if s.isUpdate(machines[0]) {
 		return Step{Action: Update, Reason: ReasonOutdated, Subjects: roster.Sorted(machines)}
 	}
 	return deletion(ReasonOutdated, machines...)

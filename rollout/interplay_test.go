@@ -58,7 +58,8 @@ func TestAWarmUpSurvivesASecondSpecChange(t *testing.T) {
 		{"even if it booted for longer than MinReady", brief, "proven outdated" + fresh, "wait WarmingUp fresh +1m0s"},
 		{"or if the proven one looks dead", warm, "proven outdated node-unknown since=1m" + fresh, "wait WarmingUp fresh +59m0s"},
 		{"an old machine that blipped counts", warm, "m1 outdated; m2 outdated since=1m", "delete Outdated m1"},
-		{"a move makes a proven one look new", warm, "old outdated age=14m since=10m; new age=5m since=0s", "wait WarmingUp new old +50m0s"},
+		{"none goes while too few count", warm, "m1 outdated age=14m since=10m; m2 outdated age=14m since=10m", "wait WarmingUp m1 m2 +50m0s"},
+		{"a restore makes a proven one look new", warm, "old outdated age=14m since=10m; new age=5m since=0s", "wait WarmingUp new old +50m0s"},
 	})
 	server := controlPlane{Replicas: 1, MinReady: time.Hour}
 	runControlPlane(t, []controlPlaneCase{
@@ -179,8 +180,6 @@ func TestTheKindOfADisruptionIsDecidedOnce(t *testing.T) {
 	runWorkers(t, []workersCase{
 		{"nor a scale-down's, if its replacement goes too", inA(limited(rolling(0, 1, 0), 0, health.KindScaleDown)),
 			"a1 in=a outdated delete-requested; b1 in=b delete-requested", "delete ScaleDown b1"},
-		{"nor a peer's turn", with(limited(rolling(1, 1, 0), 1, health.KindRepair, health.KindRollout), func(w *workers) { w.Peers = sketch.Machines("p1 awaiting") }),
-			"m1 outdated delete-requested; new", "blocked BudgetFull m1"},
 	})
 }
 

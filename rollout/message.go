@@ -58,7 +58,7 @@ func (s Step) fill(text string) string {
 		"{names}", phrase.List(machines, phrase.Machine),
 		"{machines}", phrase.List(machines, s.describe),
 		"{until}", phrase.Time(cmp.Or(s.detail.hold.until, s.RecheckAt)),
-		"{cause}", phrase.Text(strings.TrimSuffix(s.detail.hold.cause, ".")),
+		"{cause}", phrase.Text(strings.TrimSuffix(s.detail.hold.detail, ".")),
 		"{count}", phrase.Count(len(s.Domains), "machine"),
 		"{in}", in,
 		"{sizes}", fmt.Sprintf("the pool has %d and wants %d", s.detail.size, s.detail.replicas),
@@ -116,8 +116,8 @@ func (r Rank) fate() string {
 		return name + " is updated in place now."
 	case r.hold.words != nil:
 		return r.hold.words.String()
-	case r.Reason == ReasonNeeded && r.hold.cause != "":
-		return name + " stays: " + r.hold.cause + "."
+	case r.Reason == ReasonNeeded && r.hold.detail != "":
+		return name + " stays: " + r.hold.detail + "."
 	case wordings[r.Reason].stays == "":
 		return name + " stays."
 	}

@@ -82,7 +82,7 @@ func TestWorkerRoom(t *testing.T) {
 		{"a dead one does not", hosts(rolling(1, 0, 1), room{"a": 0, "b": 0, "c": 0}), "a1 in=a awaiting node-down", "delete Repair a1"},
 		{"a deleting machine keeps its host", with(hosts(rolling(3, 0, 0), full), func(w *workers) { w.CreateWhileDeleting = true }),
 			"a1 in=a deleting; b1 in=b; c1 in=c", "wait Deleting a1"},
-		{"a machine that has no host is no replacement on its way", with(hosts(budgeted(rolling(9, 0, 0), 1, ""), full), func(w *workers) { w.Budgets[0].CountNotJoined = true }),
+		{"a machine that has no host is no replacement on its way", with(hosts(budgeted(rolling(9, 0, 0), 1), full), func(w *workers) { w.Budgets[0].CountNotJoined = true }),
 			"a1 in=a node-down awaiting; b1 in=b; c1 in=c", "delete Repair a1"},
 		{"the blank domain can be full too", workers{Replicas: 1, MaxSurge: health.Count(1), Capacity: room{"": 1}}, "m1 outdated", "blocked NoRoom"},
 		{"a setback's domain takes what does not fit elsewhere", with(hosts(rolling(3, 0, 0), room{"a": 1, "b": 0}), func(w *workers) { w.Setbacks = w.Setbacks.With("c", now) }),
@@ -178,10 +178,7 @@ func TestWorkerPace(t *testing.T) {
 		w.Budgets = freeze(kinds...)
 		return w
 	}
-	shared := func(w workers, peers string) workers {
-		w.Peers = sketch.Machines(peers)
-		return limited(w, 1, everyKind...)
-	}
+	shared := func(w workers) workers { return limited(w, 1, everyKind...) }
 	breaker := func(w *workers) { w.Breakers = []health.Breaker{{Name: "b", MaxUnhealthy: health.Count(1)}} }
 	runWorkers(t, []workersCase{
 		{"a new machine warms up first", with(rolling(3, 1, 0), warm), oldInABC + "new since=1m", "wait WarmingUp new +9m0s"},
@@ -214,14 +211,13 @@ func TestWorkerPace(t *testing.T) {
 		{"a freeze on repairs is a wait too", frozen(rolling(1, 0, 1)), "m1 node-down awaiting", "wait Window m1 +6h0m0s"},
 		{"a pool at rest has no time to wait for", frozen(rolling(1, 0, 1), health.KindRollout), "m1", "none Settled"},
 
-		{"a budget slows a rollout", shared(rolling(3, 0, 3), ""), oldInABC, "delete Outdated a1"},
-		{"and its surge", shared(rolling(3, 3, 0), ""), oldInABC, "create Replacement -"},
-		{"and a scale-down", shared(rolling(0, 0, 0), ""), "m1; m2", "delete ScaleDown m1"},
-		{"a dead machine gets the slot first", shared(rolling(2, 0, 1), ""), "m1 awaiting; m2 outdated node-down", "delete Outdated m2"},
-		{"pools agree on a shared slot", shared(rolling(1, 0, 1), "p1 outdated age=999h"), "m1 outdated", "blocked BudgetFull m1"},
-		{"a machine that cannot be replaced gets none", with(shared(rolling(3, 0, 1), ""), func(w *workers) { w.Domains, w.Capacity = abc, room{"a": 0, "b": 1, "c": 1} }),
+		{"a budget slows a rollout", shared(rolling(3, 0, 3)), oldInABC, "delete Outdated a1"},
+		{"and its surge", shared(rolling(3, 3, 0)), oldInABC, "create Replacement -"},
+		{"and a scale-down", shared(rolling(0, 0, 0)), "m1; m2", "delete ScaleDown m1"},
+		{"a dead machine gets the slot first", shared(rolling(2, 0, 1)), "m1 awaiting; m2 outdated node-down", "delete Outdated m2"},
+		{"a machine that cannot be replaced gets none", with(shared(rolling(3, 0, 1)), func(w *workers) { w.Domains, w.Capacity = abc, room{"a": 0, "b": 1, "c": 1} }),
 			oldInABC, "delete Outdated b1"},
-		{"nor one whose domain must wait", byZone(shared(rolling(3, 0, 1), "")), "a1 in=a outdated; b1 in=b outdated; b2 in=b", "delete Outdated b1"},
+		{"nor one whose domain must wait", byZone(shared(rolling(3, 0, 1))), "a1 in=a outdated; b1 in=b outdated; b2 in=b", "delete Outdated b1"},
 
 		{"a breaker halts a rollout", with(rolling(3, 1, 3), breaker), "m1 outdated; m2 outdated node-down; m3 outdated node-down", "blocked BreakerTripped m1 m2 m3"},
 		{"only above its limit", with(rolling(2, 0, 1), breaker), "m1 outdated; m2 outdated node-down", "delete Outdated m2"},

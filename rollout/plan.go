@@ -6,6 +6,7 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/clock"
+	"github.com/machinepolicy/machinepolicy/internal/ledger"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
@@ -17,22 +18,33 @@ type Plan interface {
 	survey(now time.Time) (planner, error)
 }
 
-// A planner is a plan that has been checked, at one moment.
+// A planner is a plan that has been surveyed. It goes through four stages, each in files of that name:
+//
+//	survey  the checked input, and the facts about each machine
+//	due     each machine that should go or be updated, with its cause
+//	gates   one table of rules, each of which may hold some of those machines
+//	step    read from what is due and what holds it
 type planner interface {
-	common() *pool
+	surveyed() *survey
 
-	// decide may be called again, after the books have changed. With onlyRepairs, nothing else need be due.
-	decide(onlyRepairs bool) (decision, error)
+	// decide runs the last three stages. It changes nothing, so a fleet may call it again.
+	decide(share) (decision, error)
 
 	// holes returns how many machines below Replicas the pool can create now.
 	holes() int
 }
 
+// A share is what a fleet has to say in one pool's decision. A plan alone has the zero share.
+type share struct {
+	book         ledger.Book
+	repairsFirst bool // repairs get their slots before the pool's own scale-down does
+}
+
 // A decision is a step, and the holds behind it.
 type decision struct {
-	*pool
-	step Step          // points to marked machines
-	due  func() agenda // of two entries for one machine, the first speaks for it
+	*survey
+	step   Step
+	agenda agenda // of two entries for one machine, the first speaks for it
 
 	domainIsInnocent filters.Func // of a machine that failed to join
 }
@@ -40,7 +52,7 @@ type decision struct {
 func decide(plan Plan, now time.Time) (d decision, err error) {
 	p, err := plan.survey(now)
 	if err == nil {
-		d, err = p.decide(false)
+		d, err = p.decide(share{})
 	}
 	if err != nil {
 		return decision{}, fmt.Errorf("rollout: %w", err)
@@ -58,9 +70,10 @@ func next(plan Plan, now time.Time) (Step, error) {
 
 // finish returns the step as the caller gets it.
 func (d decision) finish() Step {
-	step := d.unmark(d.step)
-	step.Setbacks = d.room.setbacks.after(step, d.owned, d.domainIsInnocent, d.now)
-	if len(step.Domains)+len(step.disrupted()) == 0 && d.suspension().reason == "" {
+	step := d.step
+	step.detail.verdicts, step.detail.misplaced = d.verdicts, d.misplaced
+	step.Setbacks = d.setbacksAfter(step, d.domainIsInnocent)
+	if len(step.Domains)+len(step.disrupted()) == 0 && d.pause.isZero() {
 		step.RecheckAt = clock.Earliest(step.RecheckAt, d.changeAt)
 	}
 	return step

@@ -62,9 +62,9 @@ func proveWorkers(t *testing.T, words []string, change func(*workers)) {
 			everyFleet(words, upTo(2, 4), func(text string) {
 				for _, limits := range [][2]int{{0, 1}, {1, 0}, {0, 2}, {2, 1}}[:upTo(2, 4)] {
 					plan := with(rolling(replicas, limits[0], limits[1]), change)
-					strict := budgeted(plan, 1, "")
+					strict := budgeted(plan, 1)
 					strict.Budgets[0].CountNotJoined = true
-					for i, plan := range []workers{plan, budgeted(plan, 1, ""), strict} {
+					for i, plan := range []workers{plan, budgeted(plan, 1), strict} {
 						for trouble := range wipe + 1 {
 							if trouble == hang && plan.InPlace == nil {
 								continue

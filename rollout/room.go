@@ -32,14 +32,7 @@ func (r room) place(owned []*machine.Snapshot, leaving filters.Func, n int) (pla
 	if r.cannotCreate != "" {
 		return nil, nil
 	}
-	owned = slices.Clone(owned)
-	for i, m := range owned {
-		if m.Outdated != leaving(m) {
-			counted := *m
-			counted.Outdated, owned[i] = !m.Outdated, &counted
-		}
-	}
-	for _, layout := range r.layouts(owned) {
+	for _, layout := range r.layouts(seats(owned, leaving)) {
 		domains, err := layout.PlaceN(n - len(placed))
 		if err != nil {
 			return nil, err
@@ -47,6 +40,29 @@ func (r room) place(owned []*machine.Snapshot, leaving filters.Func, n int) (pla
 		placed = append(placed, domains...)
 	}
 	return placed, nil
+}
+
+// seats returns all that placement needs to know of the machines. A layout expects the outdated ones to leave.
+func seats(owned []*machine.Snapshot, leaving filters.Func) []*machine.Snapshot {
+	type seat struct {
+		domain           string
+		leaves, deleting bool
+	}
+	all, alike := make([]*machine.Snapshot, len(owned)), map[seat]*machine.Snapshot{}
+	for i, m := range owned {
+		s := seat{m.FailureDomain, leaving(m), filters.Deleting(m)}
+		if all[i] = alike[s]; all[i] == nil {
+			all[i] = &machine.Snapshot{FailureDomain: s.domain, Outdated: s.leaves, Deleting: s.deleting}
+			alike[s] = all[i]
+		}
+	}
+	return all
+}
+
+// hasHost reports whether a machine can be created now, beside the owned ones.
+func (r room) hasHost(owned []*machine.Snapshot) bool {
+	r.layout.Owned = owned
+	return r.cannotCreate == "" && (len(r.layout.Capacity) == 0 || r.layout.Place().Reason != failuredomain.ReasonNoRoom)
 }
 
 // layouts returns a layout for each of the choices. Each has only its own domains'
@@ -130,7 +146,7 @@ func (r room) vacancy(staying []*machine.Snapshot) vacancy {
 // lack holds a plan that needs a machine, and cannot create one.
 func (r room) lack() hold {
 	if r.cannotCreate != "" {
-		return hold{reason: ReasonCannotCreate, cause: r.cannotCreate}
+		return hold{reason: ReasonCannotCreate, detail: r.cannotCreate}
 	}
 	return hold{reason: ReasonNoRoom}
 }

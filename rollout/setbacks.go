@@ -9,7 +9,6 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/clock"
-	"github.com/machinepolicy/machinepolicy/machine"
 )
 
 // setbackPeriod is how long placement avoids a domain in which a launch failed.
@@ -70,25 +69,25 @@ func (s Setbacks) inForce(now time.Time) Setbacks {
 	return kept
 }
 
-// after returns the record as it stands once the step is carried out.
-func (s Setbacks) after(step Step, owned []*machine.Snapshot, domainIsInnocent filters.Func, now time.Time) Setbacks {
+// setbacksAfter returns the record as it stands once the step is carried out.
+func (s *survey) setbacksAfter(step Step, domainIsInnocent filters.Func) Setbacks {
 	next := Setbacks{}
-	maps.Copy(next, s)
-	outdated, upToDate := split(filters.Select(step.Machines, filters.Not(filters.Joined)), filters.Outdated)
-	if len(outdated) > 0 {
+	maps.Copy(next, s.room.setbacks)
+	old, current := split(filters.Select(step.Machines, filters.Not(filters.Joined)), filters.Outdated)
+	if len(old) > 0 {
 		// The old spec may have caused each setback up to the first machine of the new one.
 		var newSpec time.Time
-		for _, m := range owned {
-			if !m.Outdated && m.Created.After(outdated[0].Created) {
+		for _, m := range s.owned {
+			if !s.needsRollout(m) && m.Created.After(old[0].Created) {
 				newSpec = clock.Earliest(newSpec, m.Created)
 			}
 		}
 		maps.DeleteFunc(next, func(_ string, at time.Time) bool { return newSpec.IsZero() || !at.After(newSpec) })
 	}
-	for _, m := range filters.Select(upToDate, filters.Not(domainIsInnocent)) {
+	for _, m := range filters.Select(current, filters.Not(domainIsInnocent)) {
 		if step.Repair && m.FailureDomain != "" {
-			next[m.FailureDomain] = now.UTC()
+			next[m.FailureDomain] = s.now.UTC()
 		}
 	}
-	return next.inForce(now)
+	return next.inForce(s.now)
 }

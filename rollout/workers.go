@@ -72,12 +72,6 @@ type Workers struct {
 	// takes a slot for a repair that never comes.
 	Protected filters.Func
 
-	// Peers is the machines of other pools, which count in the same budgets and breakers. It may
-	// include this pool's too. Pools that see the same machines agree on who gets a slot for a marked
-	// repair or a rollout. But a pool cannot see another's room, floor, Check or scale-down. So a stuck
-	// pool keeps its slots, and two pools may overdraw. Prefer a [Fleet], which has neither fault.
-	Peers []*machine.Snapshot
-
 	// An owner that is paused or deleting takes no step.
 	Paused, Deleting bool
 
@@ -136,24 +130,31 @@ type Workers struct {
 //
 // # The gates
 //
-// A machine that is due must pass these gates, in order. The first that holds it is its reason
-// in [Workers.Explain]. Only a machine that gets as far as the floor earns a replacement.
+// A machine is due for a repair, for a rollout, or as surplus. It must then pass these gates, in order.
+// The first that holds it is its reason in [Workers.Explain].
 //
-//  1. Protection. A protected machine always stays. It does earn a replacement, unless
-//     something other than the floor slows the rollout.
-//  2. Sight. An unobservable machine is neither repaired nor replaced.
-//  3. Its own update. An updating machine is not replaced for being outdated.
-//  4. Room. A machine stays if its replacement would have no host. That does not apply if
+//  1. Pause: nothing goes while the owner is paused or deleting.
+//  2. Protection: a protected machine always stays.
+//  3. Surplus floor: the surplus shrinks the pool no further than the floor.
+//  4. Sight: an unobservable machine is neither repaired nor replaced.
+//  5. Wiped statuses: with InPlace, a rollout waits while no machine has joined and one is young.
+//  6. Own restart: a rollout leaves a machine alone while it is updating.
+//  7. Room: a machine stays if its replacement would have no host. That does not apply if
 //     it is surplus or updated, or if it awaits repair and has no working node.
-//  5. The domain's turn, under OneDomainAtATime.
-//  6. Breakers and budgets. While they defer a scale-down, the rollout waits too.
-//  7. The slow start. Say k up-to-date machines count, and at least one. The surge and
-//     the unavailable machines together are then at most k, the surge first.
-//  8. The floor, which is Replicas less MaxUnavailable.
+//  8. Standby: with a MaxUnavailable of zero, one machine stays until the others are updated.
+//  9. Domain's turn: under OneDomainAtATime, a rollout waits in all domains but one.
+//  10. Breakers: they stop rollouts, and the repairs of the plan's own Check.
+//  11. Repair limit: see [Workers.Check].
+//  12. Budgets: slots go to the surplus, then to machines that are down, then to those that work.
+//  13. Scale-down first: while a budget defers a scale-down, the rollout waits too.
+//  14. Floor: enough machines must stay available.
+//
+// Only a machine that gets as far as the floor earns a replacement. So does a protected
+// one, unless something other than the floor slows the rollout.
 //
 // # The floor
 //
-// A machine counts toward the floor if it is [machine.Snapshot.Available], has worked
+// The floor is Replicas less MaxUnavailable. A machine counts toward it if it is [machine.Snapshot.Available], has worked
 // for MinReady, and is not unobservable, updating or under repair.
 //
 //   - A machine that counts stays if the pool would fall below the floor.
@@ -163,6 +164,9 @@ type Workers struct {
 //   - If no machine has joined, any of them may be the one that works. The outdated ones then
 //     go newest first. With InPlace or a MaxUnavailable of zero, none goes while one is younger than
 //     the join timeout, except for a repair.
+//
+// Under SlowStart, say k up-to-date machines count, and at least one. The surge and the unavailable
+// machines of a rollout together are then at most k, the surge first.
 //
 // Above the ceiling, only protection or a budget keeps a machine that was asked to be deleted.
 // Someone has lowered Replicas and named it, as an autoscaler does after draining its node.

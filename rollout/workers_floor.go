@@ -7,113 +7,122 @@ import (
 	"github.com/machinepolicy/machinepolicy/selection"
 )
 
+// floor is the last gate. It lets go as many machines as can be spared, in policy order.
+// Whatever has come this far earns a replacement, even if it must stay.
+func (g *workerGates) floor(a agenda) test {
+	g.earned = g.surge(a)
+	spare := g.allowance(g.maxUnavailable)
+	forRepairs, forRollouts := spare.forRepairs(), g.slowed(spare, g.earned)
+	repaired := among(forRepairs.letGo(g.policy.ForRepair(), g.earned.repaired))
+	rolled := forRollouts.canSpare
+	if !g.canCreate(g.earned) { // otherwise the create comes first, which saves the ranking
+		rolled = among(forRollouts.letGo(g.policy, a.free(rollouts).machines()))
+	}
+	return func(d due) hold {
+		switch m := d.machine; {
+		case d.isRepair() && !repaired(m):
+			return forRepairs.keeps(m)
+		case !d.isRepair() && !rolled(m):
+			return gravest(forRollouts.keeps(m), hold{reason: ReasonNotFirst})
+		}
+		return hold{}
+	}
+}
+
 // An allowance is how many more machines the floor and the room let go.
 type allowance struct {
-	crew *crew
+	planner *workerPlanner
+	dueOf   func(*machine.Snapshot) due // what it is spent on
 
 	inService int // machines that work, though perhaps not for MinReady yet
 	counting  int // machines that count toward the floor
-	outdated  int // whatever their state
+	mayWork   int // the same, and those that await a rollout, whatever their state
 	proven    int // the same, without those that have yet to work for MinReady
 	hosts     int // machines whose host cannot be used again
-	unguarded int // machines that go whatever the other counts say
+	exempt    int // machines that go whatever the other counts say
 
-	repairs bool // it is spent on repairs
-	doubt   hold // keeps every machine while none has joined
-
-	cause string // for a machine that the floor keeps, if it does not wait for a replacement
+	wipe   hold   // keeps every machine while none has joined
+	detail string // for a machine that the floor keeps, if it does not wait for a replacement
 }
 
-func (c *crew) allowance(unavailable int) allowance {
-	floor := c.replicas - unavailable
-	a := allowance{crew: c, hosts: c.vacancy.free + len(c.staying) - c.replicas, doubt: c.doubt.onlyIf(c.unavailable == 0)}
-	for _, m := range c.staying {
+func (p *workerPlanner) allowance(unavailable int) allowance {
+	floor := p.replicas - unavailable
+	a := allowance{planner: p, dueOf: p.rolloutOf, hosts: p.spareHosts(), wipe: p.wipe.onlyIf(p.maxUnavailable == 0)}
+	a.inService, a.counting, a.mayWork, a.proven = -floor, -floor, -floor, -floor
+	for _, m := range p.staying {
 		a.add(m, 1)
 	}
-	a.inService, a.counting, a.outdated, a.proven = a.inService-floor, a.counting-floor, a.outdated-floor, a.proven-floor
 	return a
 }
 
 // add changes the counts that m is a part of.
 func (a *allowance) add(m *machine.Snapshot, n int) {
-	inService, unproven := state.InService(m), a.crew.isUnproven(m)
+	inService, unproven := a.planner.isInService(m), a.planner.isUnproven(m)
 	if inService {
 		a.inService += n
 	}
 	if inService && !unproven {
 		a.counting += n
 	}
-	if inService && !unproven || awaitsRollout(m) {
-		if a.outdated += n; !unproven {
+	if inService && !unproven || a.planner.awaitsRollout(m) {
+		if a.mayWork += n; !unproven {
 			a.proven += n
 		}
 	}
 }
 
 // forRepairs lifts the limits on machines that look dead, since a health check has judged these.
-func (a allowance) forRepairs() *allowance {
-	a.repairs, a.outdated, a.proven, a.doubt = true, plenty, plenty, hold{}
-	return &a
+func (a allowance) forRepairs() allowance {
+	a.dueOf, a.mayWork, a.proven, a.wipe = a.planner.repairOf, plenty, plenty, hold{}
+	return a
 }
 
-// forRollouts returns the allowance under the slow start, if there is one.
-func (c *crew) forRollouts() *allowance {
-	a := c.spare
-	if _, unavailable := c.slowStart(); unavailable < c.unavailable {
-		a = c.allowance(unavailable)
-		a.cause = "the rollout starts slowly, and waits for the machines ahead of it to work"
-	} else if c.inPlace != nil {
-		a.cause = "too few other machines are available"
+// slowed returns the allowance for rollouts: under the slow start, if there is one.
+func (p *workerPlanner) slowed(a allowance, s surge) allowance {
+	if _, unavailable := p.slowStart(s); unavailable < p.maxUnavailable {
+		a = p.allowance(unavailable)
+		a.detail = "the rollout starts slowly, and waits for the machines ahead of it to work"
+	} else if p.inPlace != nil {
+		a.detail = "too few other machines are available"
 	}
-	return &a
+	return a
 }
 
-func (a *allowance) guard(m *machine.Snapshot) hold {
-	c := a.crew
-	switch {
-	case a.unguarded > 0:
+// keeps returns the hold for m, or the zero hold if it can be spared.
+func (a *allowance) keeps(m *machine.Snapshot) hold {
+	p := a.planner
+	switch inService := p.isInService(m); {
+	case a.exempt > 0:
 		return hold{}
-	case state.InService(m) && (a.inService <= 0 || a.counting <= 0 && c.mayBeProven(m)),
-		state.InService(m) && m.Outdated && a.counting < 0, // after a move, a proven machine looks new
-		awaitsRollout(m) && (a.outdated <= 0 || a.proven <= 0 && c.mayBeProven(m)):
-		return hold{reason: ReasonNeeded, cause: a.cause}
-	case a.doubt.reason != "":
-		return a.doubt
+	case inService && (a.inService <= 0 || a.counting <= 0 && p.mayBeProven(m)),
+		inService && p.needsRollout(m) && a.counting < 0, // after a restore, a proven machine looks new
+		p.awaitsRollout(m) && (a.mayWork <= 0 || a.proven <= 0 && p.mayBeProven(m)):
+		return hold{reason: ReasonNeeded, detail: a.detail}
+	case !a.wipe.isZero():
+		return a.wipe
+	case a.hosts <= 0 && !p.hasHost(a.dueOf(m), 0):
+		return p.room.lack()
 	}
-	return a.host(m)
+	return hold{}
 }
 
-func (a *allowance) mayGo(m *machine.Snapshot) bool { return a.guard(m).reason == "" }
-
-// host holds a machine that must be replaced, and could not be.
-func (a *allowance) host(m *machine.Snapshot) hold {
-	if a.hosts > 0 || a.keepsHost(m) || (a.repairs || state.AwaitsRepair(a.crew.original(m))) && (!m.Joined || state.NodeFailing(m)) {
-		return hold{}
-	}
-	return a.crew.room.lack()
-}
-
-func (a *allowance) keepsHost(m *machine.Snapshot) bool {
-	return a.crew.vacancy.reused[m.FailureDomain] || a.updates(m)
-}
-
-func (a *allowance) updates(m *machine.Snapshot) bool { return !a.repairs && a.crew.isUpdate(m) }
+func (a *allowance) canSpare(m *machine.Snapshot) bool { return a.keeps(m).isZero() }
 
 func (a *allowance) spend(m *machine.Snapshot) {
-	if a.add(m, -1); !a.keepsHost(m) {
+	if a.add(m, -1); !a.planner.keepsHost(a.dueOf(m)) {
 		a.hosts--
 	}
-	a.unguarded--
+	a.exempt--
 }
 
-// take returns the first n candidates that the allowance lets go, and spends it on them.
+// take returns the first n candidates that can be spared, and spends the allowance on them.
 func (a *allowance) take(policy selection.Policy, pool selection.Pool, n int) (victims []*machine.Snapshot) {
 	for n > 0 {
-		if pool.Candidates = filters.Select(pool.Candidates, a.mayGo); len(pool.Candidates) == 0 {
+		if pool.Candidates = filters.Select(pool.Candidates, a.canSpare); len(pool.Candidates) == 0 {
 			break
 		}
 		picks, taken := policy.Victims(pool, n), 0
-		for ; taken < len(picks) && a.mayGo(picks[taken]); taken++ {
+		for ; taken < len(picks) && a.canSpare(picks[taken]); taken++ {
 			a.spend(picks[taken])
 		}
 		if victims, n = append(victims, picks[:taken]...), n-taken; taken == len(picks) {
@@ -126,18 +135,28 @@ func (a *allowance) take(policy selection.Policy, pool selection.Pool, n int) (v
 	return victims
 }
 
-// letGo is the floor's gate. It returns the free machines that may go, in order, and holds the others.
-func (a *allowance) letGo(policy selection.Policy, entries agenda) []*machine.Snapshot {
-	if len(entries) == 0 {
-		return nil // a choice would count every machine first
+// letGo is [allowance.take] for one step. That has one verb, so the first machine decides whether all are updated or deleted.
+func (a *allowance) letGo(policy selection.Policy, candidates []*machine.Snapshot) []*machine.Snapshot {
+	p := a.planner
+	if candidates = filters.Select(candidates, a.canSpare); len(candidates) == 0 {
+		return nil
 	}
-	c := a.crew
-	free := filters.Select(entries.free().machines(), a.mayGo)
-	if first := policy.Victim(c.choosing(free)); first != nil { // a step has one verb
-		free = filters.Select(free, func(m *machine.Snapshot) bool { return a.updates(m) == a.updates(first) })
+	if p.inPlace != nil {
+		updates := p.updates(a.dueOf(policy.Victim(p.choosing(candidates))))
+		candidates = filters.Select(candidates, func(m *machine.Snapshot) bool { return p.updates(a.dueOf(m)) == updates })
 	}
-	victims := a.take(policy, c.choosing(free), min(len(free), a.outdated)) // so that only those who go are sorted
-	goes := among(victims)
-	entries.pass(func(d *due) hold { return a.guard(d.machine).onlyIf(!goes(d.machine)) })
-	return victims
+	return a.take(policy, p.choosing(candidates), min(len(candidates), a.mayWork)) // so that only those who go are sorted
+}
+
+// spareHosts returns how many machines can go and be replaced, without their own hosts being used again.
+func (p *workerPlanner) spareHosts() int { return p.vacancy.free + len(p.staying) - p.replicas }
+
+func (p *workerPlanner) keepsHost(d due) bool {
+	return p.vacancy.reused[d.machine.FailureDomain] || p.updates(d)
+}
+
+// hasHost reports whether the replacement of d has a host, or d must go even without one.
+func (p *workerPlanner) hasHost(d due, spareHosts int) bool {
+	m := d.machine
+	return spareHosts > 0 || p.keepsHost(d) || (d.isRepair() || state.AwaitsRepair(m)) && (!m.Joined || state.NodeFailing(m))
 }

@@ -4,39 +4,38 @@ import (
 	"slices"
 
 	"github.com/machinepolicy/machinepolicy/filters"
-	"github.com/machinepolicy/machinepolicy/internal/state"
 )
 
 // standstill is rule 6 of [Workers.Next]: the gravest hold.
-func (c *crew) standstill() Step {
-	all, unavailable := c.agenda(), filters.Select(c.staying, filters.Not(filters.Available))
-	deletions, restarts := c.deletions(), c.restarts()
-	joins := c.joins(filters.Select(unavailable, c.isJoining))
-	joins.cause = "available"
-	unproven := c.warmUps(filters.Select(c.staying, c.isUnproven)).onlyIf(len(all) > 0)
-	workIsLeft := len(c.rollouts)+len(c.surplus)+len(c.replaced) > 0
+func (p *workerPlanner) standstill(a agenda, s surge) Step {
+	unavailable := filters.Select(p.staying, filters.Not(p.isAvailable))
+	deletions, restarts := p.deletions(), p.restarts()
+	joins := p.joins(filters.Select(unavailable, p.isJoining))
+	joins.detail = "available"
+	unproven := p.warmUps(filters.Select(p.staying, p.isUnproven)).onlyIf(len(a) > 0)
+	workIsLeft := len(a.of(rollouts|surplus))+len(s.replaced) > 0
 
 	// An outdated machine that is down waits for the up-to-date ones, so they are the cause.
-	broken := filters.Select(unavailable, filters.Not(filters.Outdated))
+	broken := filters.Select(unavailable, filters.Not(p.needsRollout))
 	// A budget is to blame if it would free the pool. The repair of an available machine would not.
-	budgetFrees := len(broken) == 0 || len(c.replaced)+len(c.rollouts.heldBy(ReasonNeeded)) == 0 || slices.ContainsFunc(broken, state.AwaitsRepair)
-	urgent := all.where(func(d *due) bool { return !isRepair(d) || !d.machine.Available() })
-	lacksHost := func(d *due) bool { return c.hostForReplacement(d).reason != "" }
+	budgetFrees := len(broken) == 0 || len(s.replaced)+len(a.of(rollouts).heldBy(ReasonNeeded)) == 0 || slices.ContainsFunc(broken, p.awaitsRepair)
+	urgent := a.where(func(e *entry) bool { return !e.isRepair() || !p.isAvailable(e.machine) })
+	lacksHost := func(e *entry) bool { return !p.hasHost(e.due, p.spareHosts()) }
 
 	h := gravest(
-		holdOver(ReasonUnobservable, filters.Select(c.staying, filters.Unobservable)),
+		holdOver(ReasonUnobservable, filters.Select(p.staying, filters.Unobservable)),
 		restarts.onlyIf(restarts.reason == ReasonUpdateStuck && deletions.reason != ReasonDeletionStuck),
 		deletions,
 		joins,
 		restarts,
-		c.warmUps(filters.Select(c.staying, c.isWarming)).onlyIf(workIsLeft),
-		all.heldBy(ReasonProtected).merged(),
-		c.room.lack().onlyIf(c.missing() > 0 || slices.ContainsFunc(all, lacksHost)),
+		p.warmUps(filters.Select(p.staying, p.isWarming)).onlyIf(workIsLeft),
+		a.heldBy(ReasonProtected).merged(),
+		p.room.lack().onlyIf(p.missing(s) > 0 || slices.ContainsFunc(a, lacksHost)),
 		urgent.deferral(false).onlyIf(workIsLeft && budgetFrees),
 		holdOver(ReasonBrokenMachine, broken).onlyIf(workIsLeft),
 		holdOver(ReasonBrokenMachine, unavailable).onlyIf(workIsLeft),
-		all.deferral(!workIsLeft),
+		a.deferral(!workIsLeft),
 		rest(unavailable),
 	)
-	return h.step(firstEnd(deletions, joins, restarts, unproven, hold{until: all.firstEnd()}, hold{until: c.books.ChangeAt()}.onlyIf(len(all) > 0)))
+	return h.step(firstEnd(deletions, joins, restarts, unproven, hold{until: a.firstEnd()}, hold{until: p.book.ChangesAt()}.onlyIf(len(a) > 0)))
 }

@@ -8,93 +8,95 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// earnSurge notes the machines that have come as far as the floor, and get a replacement before they go.
-func (c *crew) earnSurge() {
-	free, held := split(c.rollouts, isFree)
-	c.isSlowed = c.plan.OneDomainAtATime || c.plan.SlowStart || slices.ContainsFunc(c.outdated, c.isUpdatable) ||
-		len(held.heldBy(ReasonUpdating, ReasonJoining)) > 0 ||
-		len(slices.Concat(c.surplus, c.outdatedSurplus, held).refused()) > 0
-
-	updates, rollouts := split(free.machines(), c.isUpdate)
-	if c.unavailable == 0 && len(updates) > 0 && len(rollouts) < c.surge { // otherwise they share the surge of the others
-		rollouts = append(rollouts, c.makesWayForStandby(updates)...)
-	}
-	// A protected machine gets a replacement too, so that someone can delete it by hand.
-	for _, d := range slices.SortedFunc(slices.Values(held.heldBy(ReasonProtected)), byMachine) {
-		if !c.isSlowed && !d.machine.Unobservable && !d.machine.Updating && c.books.Admit(c.claim(d)) == nil {
-			rollouts = append(rollouts, d.machine)
-		}
-	}
-	c.repaired = c.repairs.free().machines()
-	c.replaced = slices.Concat(c.repaired, without(rollouts, c.repaired))
+// A surge is the machines that have come as far as the floor, and get a replacement before they go.
+type surge struct {
+	replaced []*machine.Snapshot
+	repaired []*machine.Snapshot // those of them that await repair
+	isSlowed bool                // the rollout is, by more than the floor and the ceiling
 }
 
-// makesWayForStandby returns the machine that goes for the one new machine that all updates share.
+func (g *workerGates) surge(a agenda) surge {
+	free, held := split(a, (*entry).isFree)
+	s := surge{repaired: free.of(repairs).machines()}
+	s.isSlowed = g.plan.OneDomainAtATime || g.plan.SlowStart || slices.ContainsFunc(g.old, g.isUpdatable) ||
+		len(held.of(rollouts).heldBy(ReasonUpdating, ReasonJoining)) > 0 || len(held.of(surpluses|rollouts).refused()) > 0
+
+	updates, replaced := split(free.of(rollouts).machines(), g.isUpdate)
+	if g.maxUnavailable == 0 && len(updates) > 0 && len(replaced) < g.maxSurge { // otherwise they share the surge of the others
+		replaced = append(replaced, g.replacedBySpare(updates, held.of(rollouts))...)
+	}
+	if !s.isSlowed { // a protected machine gets a replacement too, so that someone can delete it by hand
+		replaced = append(replaced, g.slotted...)
+	}
+	s.replaced = slices.Concat(s.repaired, without(replaced, s.repaired))
+	return s
+}
+
+// replacedBySpare returns the machine that goes for the one new machine that all updates share.
 // That is one which must be replaced anyway, if its turn is still to come.
-func (c *crew) makesWayForStandby(updates []*machine.Snapshot) []*machine.Snapshot {
-	waiting := slices.Concat(c.rollouts.refused(), c.rollouts.heldBy(ReasonOtherDomain)).machines()
-	if m := c.policy.Victim(c.choosing(filters.Select(waiting, filters.Not(c.isUpdate)))); m != nil {
+func (p *workerPlanner) replacedBySpare(updates []*machine.Snapshot, held agenda) []*machine.Snapshot {
+	waiting := slices.Concat(held.refused(), held.heldBy(ReasonOtherDomain)).machines()
+	if m := p.policy.Victim(p.choosing(filters.Select(waiting, filters.Not(p.isUpdate)))); m != nil {
 		return []*machine.Snapshot{m}
 	}
-	return c.lastInLine(updates, 1)
+	return p.lastInLine(updates, 1)
 }
 
 // slowStart returns the rollout's own limits. Together they are at most the number of
 // up-to-date machines that count, and at least one. The surge comes first, if it can be used.
-func (c *crew) slowStart() (surge, unavailable int) {
-	if !c.plan.SlowStart {
-		return c.surge, c.unavailable
+func (p *workerPlanner) slowStart(s surge) (maxSurge, maxUnavailable int) {
+	if !p.plan.SlowStart {
+		return p.maxSurge, p.maxUnavailable
 	}
-	wave := max(1, filters.Count(c.upToDate, c.countsTowardFloor))
-	if len(c.replaced) > len(c.repaired) {
-		surge = min(c.surge, max(0, wave-c.updatesOnTrial()))
+	wave := max(1, filters.Count(p.current, p.countsTowardFloor))
+	if len(s.replaced) > len(s.repaired) {
+		maxSurge = min(p.maxSurge, max(0, wave-p.updatesOnTrial()))
 	}
-	return surge, min(c.unavailable, wave-min(surge, max(0, c.spare.hosts)))
+	return maxSurge, min(p.maxUnavailable, wave-min(maxSurge, max(0, p.spareHosts())))
 }
 
 // updatesOnTrial returns how many updated machines do not count yet. A new machine above Replicas is none of them.
-func (c *crew) updatesOnTrial() int {
-	if c.inPlace == nil {
+func (p *workerPlanner) updatesOnTrial() int {
+	if p.inPlace == nil {
 		return 0
 	}
-	onTrial := filters.Count(c.staying, filters.Not(filters.Or(awaitsRollout, c.countsTowardFloor)))
-	return max(0, onTrial-max(0, len(c.staying)-c.replicas))
+	onTrial := filters.Count(p.staying, filters.Not(filters.Or(p.awaitsRollout, p.countsTowardFloor)))
+	return max(0, onTrial-max(0, len(p.staying)-p.replicas))
 }
 
 // missing returns how many machines to create, were there room.
-func (c *crew) missing() int {
-	surge, draining := 0, len(c.owned)-len(c.staying)
-	if len(c.replaced) > 0 {
-		forRollouts, _ := c.slowStart()
-		surge = min(c.surge, forRollouts+len(c.repaired))
+func (p *workerPlanner) missing(s surge) int {
+	above, draining := 0, len(p.owned)-len(p.staying)
+	if len(s.replaced) > 0 {
+		forRollouts, _ := p.slowStart(s)
+		above = min(p.maxSurge, forRollouts+len(s.repaired))
 	}
-	if c.plan.CreateWhileDeleting {
+	if p.plan.CreateWhileDeleting {
 		draining = 0
 	}
-	return c.replicas - len(c.staying) + min(len(c.replaced), surge-draining)
+	return p.replicas - len(p.staying) + min(len(s.replaced), above-draining)
 }
 
-func (c *crew) create() (Step, error) {
-	n := c.missing()
-	if n <= 0 {
-		return Step{}, nil
-	}
-	isReplaced := func(m *machine.Snapshot) bool { return awaitsRollout(m) && !c.isUpdate(m) }
+func (p *workerPlanner) canCreate(s surge) bool { return p.missing(s) > 0 && p.room.hasHost(p.owned) }
+
+func (p *workerPlanner) create(s surge) (Step, error) {
+	n := p.missing(s)
+	isReplaced := func(m *machine.Snapshot) bool { return p.awaitsRollout(m) && !p.isUpdate(m) }
 	// The machine that makes way for the updates is last in line. It leaves only if the surge reaches it.
-	others := c.repaired
-	if len(c.staying)-c.replicas+n >= len(c.replaced) {
-		others = filters.Select(c.replaced, filters.Not(isReplaced))
+	others := s.repaired
+	if len(p.staying)-p.replicas+n >= len(s.replaced) {
+		others = filters.Select(s.replaced, filters.Not(isReplaced))
 	}
 	leaving := filters.Or(isReplaced, among(others))
 	// One domain at a time, the holes are filled first. The surge then goes to the domain in turn.
-	if short := c.replicas - len(c.staying); c.plan.OneDomainAtATime && short > 0 {
-		n, leaving = min(n, short), among(c.repaired)
-	} else if c.plan.OneDomainAtATime {
-		leaving = among(c.replaced)
+	if short := p.replicas - len(p.staying); p.plan.OneDomainAtATime && short > 0 {
+		n, leaving = min(n, short), among(s.repaired)
+	} else if p.plan.OneDomainAtATime {
+		leaving = among(s.replaced)
 	}
-	domains, err := c.room.place(c.owned, leaving, n)
+	domains, err := p.room.place(p.owned, leaving, n)
 	if err != nil {
-		return Step{}, fmt.Errorf("Replicas %d: %w", c.replicas, err)
+		return Step{}, fmt.Errorf("Replicas %d: %w", p.replicas, err)
 	}
-	return creation(domains, c.replaced), nil
+	return creation(domains, s.replaced), nil
 }

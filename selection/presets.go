@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
@@ -78,9 +79,7 @@ var (
 		First(ReasonAPIServerUnhealthy, func(m *machine.Snapshot) bool { return m.APIServer == machine.Unhealthy }),
 		First(ReasonEtcdFailing, func(m *machine.Snapshot) bool { return m.Etcd.Failing() }),
 		First(ReasonUnreachable, func(m *machine.Snapshot) bool { return !m.Joined || m.APIServer == machine.Unknown }),
-		First(ReasonDegraded, func(m *machine.Snapshot) bool {
-			return m.Components.Failing() || m.Node.Failing() || isUnhealthy(m)
-		}),
+		First(ReasonDegraded, state.Degraded),
 		First(ReasonDeleteRequested, filters.DeleteRequested),
 		First(ReasonOutdated, filters.Outdated),
 		cheapest,
@@ -103,18 +102,10 @@ func workers(age ...Rule) Policy {
 		First(ReasonDeleteRequested, filters.DeleteRequested),
 		First(ReasonUpdating, filters.Updating),
 		First(ReasonNotJoined, func(m *machine.Snapshot) bool { return !m.Joined }),
-		First(ReasonUnhealthy, isUnhealthy),
-		First(ReasonNotReady, isNotReady),
+		First(ReasonUnhealthy, state.Unhealthy),
+		First(ReasonNotReady, state.NotReady),
 		First(ReasonOutdated, filters.Outdated),
 		cheapest,
 		Spread(),
 	}, age...)...)
-}
-
-func isUnhealthy(m *machine.Snapshot) bool {
-	return m.Node == machine.Unhealthy || m.NodeDeleted || m.HealthCheck == machine.Unhealthy
-}
-
-func isNotReady(m *machine.Snapshot) bool {
-	return (m.Node == machine.Unknown || m.Readiness.Failing()) && m.Joined && !isUnhealthy(m)
 }

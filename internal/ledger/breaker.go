@@ -12,41 +12,46 @@ type Breaker struct {
 	CountDeleting bool
 }
 
-// Gauges is some breakers, after they have counted the machines.
-type Gauges []gauge
-
+// A gauge is a breaker, after it has counted the machines.
 type gauge struct {
 	Breaker
 	accounts accounts
 }
 
-// Gauge counts the machines that match isUnhealthy.
-func Gauge(breakers []Breaker, machines []*machine.Snapshot, isUnhealthy filters.Func) (gauges Gauges) {
-	for _, b := range byName(breakers) {
-		g := gauge{b, newAccounts(b.Group)}
-		for _, m := range machines {
-			if a := g.accounts.add(m); a != nil && (isUnhealthy(m) || b.CountDeleting && filters.Deleting(m)) {
-				a.unhealthy++
-			}
-		}
-		gauges = append(gauges, g)
-	}
-	return gauges
-}
-
-// Refusal returns the first breaker over m that has tripped, or nil. Only a repair has a lower bound.
-func (gauges Gauges) Refusal(m *machine.Snapshot, kind string) *Refusal {
-	for _, g := range gauges {
-		a := g.accounts.of(m)
+func (b Breaker) count(machines []*machine.Snapshot, view View) gauge {
+	g := gauge{b, newAccounts(b.Group)}
+	for _, m := range machines {
+		a := g.accounts.add(m)
 		if a == nil {
 			continue
 		}
-		least, most := 0, g.Max(a.total)
-		if kind == Repair {
-			least = g.Min(a.total)
+		countsAnyway := b.CountDeleting && filters.Deleting(m)
+		if countsAnyway || view.isDown(m) {
+			a.down++
 		}
-		if a.unhealthy < least || a.unhealthy > most {
-			return &Refusal{Machine: m, Kind: kind, Tripped: true, By: g.Name, Key: a.key, Most: most, least: least, count: a.unhealthy}
+		if countsAnyway || view.isUnwell(m) {
+			a.unwell++
+		}
+	}
+	return g
+}
+
+// Tripped returns the first breaker that stops c, or nil. Only a repair has a lower bound.
+func (b Book) Tripped(c Claim) *Refusal {
+	if c.Kind != Repair && c.Kind != Rollout {
+		return nil
+	}
+	for _, g := range b.breakers {
+		a := g.accounts.of(c.Machine)
+		if a == nil {
+			continue
+		}
+		count, least, most := a.down, 0, g.Max(a.total)
+		if c.Kind == Repair {
+			count, least = a.unwell, g.Min(a.total)
+		}
+		if count < least || count > most {
+			return &Refusal{Machine: c.Machine, Kind: c.Kind, Tripped: true, By: g.Name, Key: a.key, Most: most, least: least, count: count}
 		}
 	}
 	return nil

@@ -20,14 +20,8 @@ type Refusal struct {
 	Most    int // what it allows
 
 	least, count int
-	admitted     *admitted
-}
-
-// admitted lists the machines that have been given a slot, the latest first.
-// It never changes, so every refusal can keep it without a copy.
-type admitted struct {
-	machine *machine.Snapshot
-	earlier *admitted
+	admitted     int // of the count
+	first        []*machine.Snapshot
 }
 
 // String says in one sentence why the disruption is deferred.
@@ -39,15 +33,9 @@ func (r *Refusal) String() string {
 	if r.Tripped {
 		return r.Because(fmt.Sprintf("breaker %s counts %s not healthy, and allows %d to %d", by, phrase.Count(r.count, "machine"), r.least, r.Most))
 	}
-	var others []*machine.Snapshot
-	for a := r.admitted; a != nil; a = a.earlier {
-		if a.machine != r.Machine {
-			others = append(others, a.machine)
-		}
-	}
-	why := fmt.Sprintf("budget %s allows %d at once, and has %d under way", by, r.Most, r.count-len(others))
-	if len(others) > 0 {
-		why += fmt.Sprintf(" and %d kept for %s", len(others), phrase.List(roster.Sorted(others), phrase.Machine))
+	why := fmt.Sprintf("budget %s allows %d at once, and has %d under way", by, r.Most, max(0, r.count-r.admitted))
+	if r.admitted > 0 {
+		why += fmt.Sprintf(" and %d kept for %s", r.admitted, phrase.ListOf(r.admitted, roster.Sorted(r.first), phrase.Machine))
 	}
 	if !r.Until.IsZero() {
 		why += "; its window ends at " + phrase.Time(r.Until)

@@ -9,8 +9,8 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// maxListed keeps a sentence short enough for a Kubernetes event.
-const maxListed = 5
+// MaxListed keeps a sentence short enough for a Kubernetes event.
+const MaxListed = 5
 
 // Name returns s, quoted if it is empty or could break a line or drive a terminal.
 func Name(s string) string {
@@ -34,12 +34,15 @@ func Text(s string) string {
 }
 
 // List returns "a", "a and b" or "a, b and c", and only counts the rest of a long list.
-func List[T any](items []T, word func(T) string) string {
+func List[T any](items []T, word func(T) string) string { return ListOf(len(items), items, word) }
+
+// ListOf is [List] for a caller that has kept only the first of total items.
+func ListOf[T any](total int, items []T, word func(T) string) string {
 	var words []string
-	for _, item := range items[:min(len(items), maxListed)] {
+	for _, item := range items[:min(len(items), MaxListed)] {
 		words = append(words, word(item))
 	}
-	if rest := len(items) - len(words); rest > 0 {
+	if rest := total - len(words); rest > 0 {
 		words = append(words, strconv.Itoa(rest)+" more")
 	}
 	last := len(words) - 1

@@ -8,18 +8,14 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// AwaitsRepair reports whether m is for its owner to replace.
-func AwaitsRepair(m *machine.Snapshot) bool {
-	return m.AwaitingRepair && !m.RepairExempt && !m.Repairing
-}
+// AwaitsRepair reports whether m is marked for its owner to replace.
+func AwaitsRepair(m *machine.Snapshot) bool { return NotJudged.AwaitsRepair(m) }
+
+// InService reports whether the worker m is available, and can be trusted to stay so.
+func InService(m *machine.Snapshot) bool { return NotJudged.InService(m) }
 
 // Restarting reports whether m may stop at any moment, however healthy it looks.
 func Restarting(m *machine.Snapshot) bool { return m.Updating || m.Repairing }
-
-// InService reports whether the worker m is available, and can be trusted to stay so.
-func InService(m *machine.Snapshot) bool {
-	return m.Available() && !m.Unobservable && !Restarting(m)
-}
 
 // Started returns when m began its present life: at its creation, or at the end of its latest update.
 func Started(m *machine.Snapshot) time.Time {
@@ -27,11 +23,6 @@ func Started(m *machine.Snapshot) time.Time {
 		return m.Created
 	}
 	return clock.Latest(m.Created, m.UpdatedAt)
-}
-
-// Joining reports whether m, which does not work yet, is still waited for.
-func Joining(m *machine.Snapshot, timeout time.Duration, now time.Time) bool {
-	return !AwaitsRepair(m) && now.Before(Started(m).Add(timeout))
 }
 
 // OnlyMemberUnknown reports whether m's etcd member does not answer, while its API server and
@@ -42,3 +33,18 @@ func OnlyMemberUnknown(m *machine.Snapshot) bool {
 
 // NodeFailing reports whether m's node is unhealthy, unknown or deleted.
 func NodeFailing(m *machine.Snapshot) bool { return m.Node.Failing() || m.NodeDeleted }
+
+// Unhealthy reports whether m has an unhealthy or deleted node, or has failed a health check.
+func Unhealthy(m *machine.Snapshot) bool {
+	return m.Node == machine.Unhealthy || m.NodeDeleted || m.HealthCheck == machine.Unhealthy
+}
+
+// NotReady reports whether the worker m has joined and is not [Unhealthy], and still cannot take load.
+func NotReady(m *machine.Snapshot) bool {
+	return (m.Node == machine.Unknown || m.Readiness.Failing()) && m.Joined && !Unhealthy(m)
+}
+
+// Degraded reports whether something fails on the server m, other than its API server and its etcd member.
+func Degraded(m *machine.Snapshot) bool {
+	return m.Components.Failing() || m.Node.Failing() || Unhealthy(m)
+}

@@ -177,7 +177,7 @@ func drawWorkers(t *rapid.T, s settings[rollout.Workers]) (simulate.World, rollo
 	}
 	if s.hasLike {
 		plan = s.like
-		plan.Owned, plan.Replicas, plan.Domains, plan.Setbacks, plan.Peers = p.owned, p.replicas, p.domains, nil, nil
+		plan.Owned, plan.Replicas, plan.Domains, plan.Setbacks = p.owned, p.replicas, p.domains, nil
 	}
 	return world, plan
 }

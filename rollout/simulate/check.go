@@ -43,7 +43,7 @@ func (r *run) runCheck() error {
 		m.RepairExempt = m.RepairExempt || r.isProtected(h) // as Workers.Protected asks
 		judged.Verdicts[i].Machine = &m
 	}
-	repairs := health.Repairs{Budgets: r.budgets(), Breakers: r.Breakers, Peers: r.peers, Domains: r.domains, JoinTimeout: r.joinTimeout, Now: r.now}
+	repairs := health.Repairs{Budgets: r.budgets(), Breakers: r.Breakers, Domains: r.domains, JoinTimeout: r.joinTimeout, Now: r.now}
 	admission, err := repairs.Admit(judged.Verdicts)
 	for _, m := range admission.Started {
 		h := r.byName[m.Name]

@@ -74,7 +74,7 @@ func (r *run) budgetsInForce() []health.Budget {
 	return append(budgets, health.Budget{
 		Name: "MaxUnavailable", Max: health.Count(max(1, unavailable)), CountNotJoined: true,
 		Scope: func(m *machine.Snapshot) bool {
-			return r.byName[m.Name] != nil && (m.Deleting || !m.Updating && !m.AwaitingRepair)
+			return m.Deleting || !m.Updating && !m.AwaitingRepair
 		},
 	})
 }
@@ -91,7 +91,7 @@ func (d disruption) hasSlot(b health.Budget, v *host) bool {
 		return true
 	}
 	size, used, isAvailable := 0, 1, v.shown.Available() && !v.failsPlansCheck
-	for _, m := range slices.Concat(d.shown(), d.peers) {
+	for _, m := range d.shown() {
 		if !competes(m) {
 			continue
 		}
@@ -109,8 +109,8 @@ func (d disruption) hasSlot(b health.Budget, v *host) bool {
 
 // holdsSlot reports whether m used a slot before the step.
 func (r *run) holdsSlot(b health.Budget, m *machine.Snapshot) bool {
-	h := r.byName[m.Name] // nil for a peer
-	hasFailed := m.AwaitingRepair || m.HealthCheck == machine.Unhealthy || h != nil && (h.failsCheck || h.failsPlansCheck)
+	h := r.byName[m.Name]
+	hasFailed := m.AwaitingRepair || m.HealthCheck == machine.Unhealthy || h.failsCheck || h.failsPlansCheck
 	isJoining := !m.Joined && !hasFailed && r.now.Before(m.Created.Add(r.joinTimeout))
 	return m.Deleting || m.Repairing || m.Updating || b.CountNotJoined && isJoining
 }

@@ -88,7 +88,7 @@ func (r *run) protectionIsInTheWay() bool {
 // budgetMayBeFull is false if each budget has a slot that nothing can be using. A budget
 // that is full for no such cause is deadlocked.
 func (r *run) budgetMayBeFull() bool {
-	if len(r.peers) > 0 || len(r.hosts) < r.stored.replicas || slices.ContainsFunc(r.hosts, func(h *host) bool { return !h.isStaying() || h.isRestarting() }) {
+	if len(r.hosts) < r.stored.replicas || slices.ContainsFunc(r.hosts, func(h *host) bool { return !h.isStaying() || h.isRestarting() }) {
 		return len(r.budgets()) > 0 || r.stored.check != nil
 	}
 	for _, b := range r.budgets() {

@@ -47,7 +47,7 @@ func (r *run) judgeStall() error {
 // isPlain reports whether the controller sees the truth, is free to act, and waits for nothing.
 func (r *run) isPlain() bool {
 	isHalted := r.isSuspended() || r.excuses[rollout.ReasonUnownedMachine] || r.excuses[rollout.ReasonEtcdAlarm]
-	return !isHalted && len(r.peers) == 0 && len(r.strayMembers()) == 0 && all(r.hosts, func(h *host) bool {
+	return !isHalted && len(r.strayMembers()) == 0 && all(r.hosts, func(h *host) bool {
 		return h.isStaying() && !h.isRestarting() && !h.shown.Unobservable && h.seen.vitals == h.actual && h.seen.sight == clearSight &&
 			(!r.stacked || h.actual.joined == (h.role == voter))
 	})

@@ -2,7 +2,6 @@ package simulate
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -183,7 +182,7 @@ func (r *run) newName() string {
 	for {
 		r.named++
 		name := newPrefix + strconv.Itoa(r.named)
-		if r.byName[name] == nil && !slices.ContainsFunc(r.peers, func(m *machine.Snapshot) bool { return m.Name == name }) {
+		if r.byName[name] == nil {
 			return name
 		}
 	}

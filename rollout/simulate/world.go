@@ -72,18 +72,13 @@ func (w World) ControlPlane(plan rollout.ControlPlane, next func(rollout.Control
 }
 
 // Workers runs a pool of workers until it comes to rest. It is otherwise like
-// [World.ControlPlane]. The plan's peers stay as they are.
+// [World.ControlPlane].
 func (w World) Workers(plan rollout.Workers, next func(rollout.Workers, time.Time) (rollout.Step, error)) (Trace, error) {
 	if _, err := plan.Next(w.Start); err != nil || next == nil {
 		return Trace{}, w.badInput(err)
 	}
-	own := map[string]bool{}
-	for _, m := range filters.Select(plan.Owned, filters.And()) {
-		own[m.Name] = true
-	}
-	plan.Peers = filters.Select(plan.Peers, func(m *machine.Snapshot) bool { return !own[m.Name] })
 	return w.run(terms{
-		surge: plan.MaxSurge, unavailable: plan.MaxUnavailable, createWhileDeleting: plan.CreateWhileDeleting, peers: plan.Peers,
+		surge: plan.MaxSurge, unavailable: plan.MaxUnavailable, createWhileDeleting: plan.CreateWhileDeleting,
 		protected: plan.Protected, slowStart: plan.SlowStart, hasOwnPolicy: !plan.Policy.IsZero(),
 		domains: plan.Domains, avoid: plan.Avoid, minReady: plan.MinReady, joinTimeout: plan.JoinTimeout, deletionTimeout: plan.DeletionTimeout,
 		inPlace: plan.InPlace, updateTimeout: plan.UpdateTimeout, rebalance: plan.Rebalance,
@@ -114,7 +109,6 @@ type terms struct {
 
 	surge, unavailable             health.Limit
 	createWhileDeleting, slowStart bool
-	peers                          []*machine.Snapshot
 	protected                      filters.Func
 
 	inPlace                 filters.Func

@@ -122,9 +122,8 @@ func TestTimesCanBeSet(t *testing.T) {
 }
 
 func TestNewMachinesGetTheLabelsThatAllShare(t *testing.T) {
-	plan := pool(3, 0, 0, "m1; m2")
+	plan := pool(3, 0, 0, "m1; new-1")
 	plan.Owned[0].Labels, plan.Owned[1].Labels = map[string]string{"pool": "x", "own": "1"}, map[string]string{"pool": "x", "own": "2"}
-	plan.Peers = append(sketch.Machines("new-1"), plan.Owned...)
 	trace, err := forecast(under(), plan)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"new-2"}, trace.Steps[0].Created)

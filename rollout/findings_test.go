@@ -79,7 +79,6 @@ func TestWorkersCheckThemselves(t *testing.T) {
 			"m2 in=b" + down + "; new in=a nodeless age=20m", "none RepairDeferred m2 new"},
 
 		{"a breaker stops it", with(two, storm), "m1" + down + "; m2 node-down since=1m", "none RepairDeferred m1 +4m0s"},
-		{"also for a peer's sake", with(with(two, storm), func(w *workers) { w.Peers = sketch.Machines("p1 node-down") }), "m1" + down + "; m2", "none RepairDeferred m1"},
 		{"and is to blame, though a slot is kept for another", with(with(limited(checking(rolling(3, 1, 0)), 1, everyKind...), storm), func(w *workers) { w.Breakers[0].Scope = filters.InDomain("z") }),
 			"m1 outdated; m2 outdated; x in=z repair-requested; y in=z" + down, "blocked BreakerTripped m2 y"},
 		{"but not a caller's mark", with(two, storm), "m1" + down + "; m2 awaiting" + down, "delete Repair m2"},

@@ -1,0 +1,77 @@
+package ledger
+
+// A Queue hands out the free slots of a [Book], first come first served. It leaves the book as it is.
+type Queue struct {
+	budgets []*slots
+	usages  map[*account]usage // of the accounts in which it has given a slot
+	served  map[seat]bool
+}
+
+type seat struct {
+	budget  *slots
+	machine string
+}
+
+// Queue returns a queue in which nobody has been served.
+func (b Book) Queue() Queue { return Queue{b.budgets, map[*account]usage{}, map[seat]bool{}} }
+
+// Admit gives c a slot in each budget that has a say in it. If one has none, it returns that refusal, and gives no slot.
+func (q Queue) Admit(c Claim) *Refusal {
+	if r := q.refusal(c); r != nil {
+		return r
+	}
+	for _, s := range q.budgets {
+		if a := s.accountFor(c); a != nil {
+			q.usages[a] = q.usage(a).with(c.Machine, q.use(s, c))
+			q.served[seat{s, c.Machine.Name}] = true
+		}
+	}
+	return nil
+}
+
+func (q Queue) refusal(c Claim) *Refusal {
+	for _, s := range q.budgets {
+		a := s.accountFor(c)
+		if a == nil {
+			continue
+		}
+		usage := q.usage(a)
+		byOthers := usage.against(c.Kind, q.use(s, c))
+		if s.CountNotJoined {
+			byOthers += max(a.missing, c.Missing) // the first may include the second
+		}
+		if most := s.Max(a.total); byOthers >= most {
+			return &Refusal{Machine: c.Machine, Kind: c.Kind, By: s.Name, Key: a.key, Until: s.Until, Most: most, count: byOthers, admitted: usage.admitted, first: usage.first}
+		}
+	}
+	return nil
+}
+
+func (q Queue) usage(a *account) usage {
+	if u, changed := q.usages[a]; changed {
+		return u
+	}
+	return a.usage
+}
+
+func (q Queue) use(s *slots, c Claim) use {
+	if q.served[seat{s, c.Machine.Name}] {
+		return disrupted
+	}
+	return s.uses[c.Machine.Name]
+}
+
+// Room returns the free slots of each budget, as "name", or as "name/key" for each key.
+func (q Queue) Room() map[string]int {
+	room := map[string]int{}
+	for _, s := range q.budgets {
+		for key, a := range s.accounts.byKey {
+			label := s.Name
+			if s.Per != nil {
+				label += "/" + key
+			}
+			room[label] = max(0, s.Max(a.total)-q.usage(a).against("", unused))
+		}
+	}
+	return room
+}
