@@ -82,7 +82,7 @@ func (o *Objects) domains(forControlPlane bool) (names []string) {
 // A clusterState is how far a cluster has come, and whether Cluster API can reach it.
 type clusterState struct {
 	hasInfrastructure, hasControlPlane bool
-	readySince                         time.Time // the later of those two, as far as known
+	provisionedAt, initializedAt       time.Time // of those two, as far as known
 
 	// A health check goes by the conditions alone. Unlike a flag, the first may stop being True.
 	infrastructure, controlPlane machine.Status
@@ -99,19 +99,26 @@ func stateOf(cluster *Object) clusterState {
 	status := &cluster.cluster.status
 	provisionedAt, provisioned := cluster.trueSince(conditionInfrastructure)
 	initializedAt, initialized := cluster.trueSince(conditionInitialized)
-	connectedAt, _ := cluster.trueSince("RemoteConnectionProbe")
+	connectedAt, _ := cluster.trueSince(conditionConnection)
 	return clusterState{
 		hasInfrastructure: provisioned || status.Initialization.InfrastructureProvisioned || status.InfrastructureReady,
 		hasControlPlane:   initialized || status.Initialization.ControlPlaneInitialized || status.ControlPlaneReady,
-		readySince:        clock.Latest(provisionedAt, initializedAt),
+		provisionedAt:     provisionedAt,
+		initializedAt:     initializedAt,
 
 		infrastructure: machine.ParseStatus(cluster.condition(conditionInfrastructure).Status),
 		controlPlane:   machine.ParseStatus(cluster.condition(conditionInitialized).Status),
 
 		// The probe fails minutes before the Machines' conditions admit that they are stale.
-		isCutOff:       cluster.isFalse("RemoteConnectionProbe"),
+		isCutOff:       cluster.isFalse(conditionConnection),
 		connectedSince: connectedAt,
 	}
+}
+
+// observedSince returns when the connection came back or the control plane came up, whichever is later.
+// No node could report before then, so no timeout starts earlier.
+func (o *Objects) observedSince() time.Time {
+	return clock.Latest(o.state.connectedSince, o.state.initializedAt)
 }
 
 func (o *Objects) isPaused(owner *Object) bool {

@@ -5,8 +5,8 @@ package anycapi
 // Say Etcd is {"EtcdMemberHealthy", "EtcdPodHealthy"}. The member is then healthy only if
 // both are present and True. Of several conditions, the worst always wins.
 //
-// Name conditions that stop being True when the host is off. One that stays True
-// makes a dead host count as a live voter.
+// Name conditions that stop being True when the host is off. EtcdMemberHealthy does not. So the
+// member is unknown unless the node is ready, or the API server, a component or the etcd pod works.
 type Conditions struct {
 	_ [0]func()
 
@@ -20,6 +20,10 @@ const (
 	conditionNode           = "NodeHealthy"
 	conditionNodeReady      = "NodeReady"
 	conditionHealthCheck    = "HealthCheckSucceeded"
+	conditionReady          = "Ready"
+	conditionAvailable      = "Available"
+	conditionExternalRepair = "ExternallyRemediated"
+	conditionConnection     = "RemoteConnectionProbe"
 	conditionUpToDate       = "UpToDate"
 	conditionInfrastructure = "InfrastructureReady"
 	conditionInitialized    = "ControlPlaneInitialized"
@@ -38,14 +42,22 @@ func KubeadmConditions() Conditions {
 	}
 }
 
-// AgentConditions returns the conditions for RKE2 and k3s. These report no API
-// server condition, and RKE2's EtcdMemberHealthy is True whenever the node
-// exists. So AgentHealthy feeds both statuses. RKE2 stops refreshing that while any
-// Machine lacks a node, so it is not believed on a node that is unknown or not ready.
+// AgentConditions returns the conditions for RKE2 and k3s. These report no API server condition, so
+// AgentHealthy feeds that status and the member's. The node is read by NodeReady, or by NodeHealthy in
+// Cluster API 1.8. So mere disk pressure is no failure.
+//
+// AgentHealthy is not believed on a node that is silent or deleted. On one that is not ready:
+//
+//   - RKE2's API server and member are not healthy. It may stop refreshing AgentHealthy while any
+//     Machine lacks a node, and its EtcdMemberHealthy is True whenever the node exists.
+//   - K3s's are believed, because it asks each member.
 func AgentConditions() Conditions {
-	c := KubeadmConditions()
-	c.APIServer, c.Etcd, c.Components = []string{conditionAgent}, []string{conditionAgent, conditionEtcdMember}, nil
-	return c
+	return Conditions{
+		APIServer:   []string{conditionAgent},
+		Etcd:        []string{conditionAgent, conditionEtcdMember},
+		Node:        []string{conditionNodeReady},
+		HealthCheck: []string{conditionHealthCheck},
+	}
 }
 
 var kubeadmConditions = KubeadmConditions()

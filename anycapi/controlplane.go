@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
@@ -17,9 +18,10 @@ import (
 //
 // The plan has the owner's replicas and Machines, their [Records], and the cluster's
 // control-plane domains. Any other control-plane Machine of the cluster blocks it. So does an
-// etcd alarm that a Machine reports. It has no member list: add that yourself.
+// etcd alarm that a Machine reports. With stacked etcd it has RequireMembers, so give it the member list.
 //
-// It creates no first machine while the owner's status counts some, or once it has served.
+// It is NeverInitialized only if no record and no status says that the control plane has served. If it
+// has a Machine, that also needs the Cluster, and no sign of a restore.
 // It creates and deletes nothing while the cluster's infrastructure or certificates are missing.
 // Nor does kubeadm's plan while a topology upgrade is pending, if the owner is from Cluster API
 // 1.11 or later. CannotCreate then has the cause, and so has the name of a budget with no slot.
@@ -27,7 +29,8 @@ import (
 //
 // For kubeadm, RKE2 and k3s it also has the surge, the retry limits and whether etcd is external.
 // Any surge but zero counts as one. Whatever its UpToDate condition says, a Machine is outdated if its
-// version differs, rolloutAfter has passed, or its certificates expire within rolloutBefore.
+// version differs, rolloutAfter has passed, or its certificates expire within rolloutBefore. No update meets
+// the last two, so such a Machine also has DeleteRequested. K3s writes no UpToDate, so set Outdated yourself there.
 //
 // For any other provider, set [Objects.Conditions] first. The plan then has stacked etcd and a surge.
 //
@@ -43,9 +46,10 @@ func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, 
 	}
 	owned, fields, conditions := o.controlledBy(cp, kindMachine), cp.controlPlane, o.Conditions
 	cluster := o.clusterOf(cp, owned)
+	served := o.signOfService(cp, cluster, owned)
 	plan := rollout.ControlPlane{
-		Domains: o.ControlPlaneDomains(), Seed: cluster, Policy: selection.ControlPlane(), EtcdAlarm: alarmOn(owned),
-		NeverInitialized: o.neverInitialized(cp, cluster, owned), Paused: o.isPaused(cp), Deleting: o.isDeleting(cp),
+		Domains: o.ControlPlaneDomains(), Seed: cluster, EtcdAlarm: alarmOn(owned),
+		NeverInitialized: served == "" && !o.mayHaveLostStatus(owned), Paused: o.isPaused(cp), Deleting: o.isDeleting(cp),
 	}
 
 	var r specReader
@@ -75,12 +79,19 @@ func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, 
 		return rollout.ControlPlane{}, cp.fail(r.err)
 	}
 
+	var implied []*machine.Snapshot
 	snapshots := func(machines []*Object) (all []*machine.Snapshot) {
 		for _, m := range machines {
 			wanted := preset.wantedVersion(fields.spec.Version, m.version)
 			s := o.forPlan(conditions, m, wanted)
 			// The controller that wrote UpToDate may be gone. But only a preset's versions can be compared.
-			s.Outdated = s.Outdated || isPreset && (differs(m.version, wanted) || fields.preset.wantsRolled(m, now))
+			s.Outdated = s.Outdated || isPreset && differs(m.version, wanted)
+			if fields.preset.wantsRolled(m, now) {
+				if !s.DeleteRequested {
+					implied = append(implied, s)
+				}
+				s.Outdated, s.DeleteRequested = true, true // a plan updates no machine that has this
+			}
 			all = append(all, s)
 		}
 		return all
@@ -88,8 +99,8 @@ func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, 
 	plan.Owned, plan.Unowned = snapshots(owned), snapshots(where(o.machines, func(m *Object) bool {
 		return m.Namespace == cp.Namespace && m.ClusterName == cluster && has(m.Labels, labelControlPlane) && !cp.Controls(m)
 	}))
-	plan.Budgets = r.freezes
-	o.preflightControlPlane(&plan, cp)
+	plan.Policy, plan.Budgets, plan.RequireMembers = serverPolicy(implied), r.freezes, plan.Topology == machine.StackedEtcd
+	o.preflightControlPlane(&plan, cp, served)
 	if err := cmp.Or(requireCreated(owned), recall(&plan, cp, owned)); err != nil {
 		return rollout.ControlPlane{}, err
 	}
@@ -106,17 +117,16 @@ func (o *Objects) clusterOf(cp *Object, owned []*Object) string {
 	return cp.ClusterName
 }
 
-// neverInitialized wants more than missing flags, because a move or a restore drops every status.
-func (o *Objects) neverInitialized(cp *Object, cluster string, owned []*Object) bool {
-	status := &cp.controlPlane.status
-	if o.state.hasControlPlane || status.Initialization.ControlPlaneInitialized || status.Initialized {
-		return false
+// serverPolicy keeps a deletion that a person asked for ahead of those that the spec implies.
+func serverPolicy(implied []*machine.Snapshot) selection.Policy {
+	if len(implied) == 0 {
+		return selection.ControlPlane()
 	}
-	// A second host is launched only once the first has served, and a provider ID survives a move.
-	launched := where(o.machines, func(m *Object) bool {
-		return m.Namespace == cp.Namespace && m.ClusterName == cluster && m.providerID != ""
-	})
-	return len(launched) < 2 && !slices.ContainsFunc(owned, func(m *Object) bool { return len(m.conditions) == 0 })
+	rules := selection.ControlPlane().Rules()
+	i := slices.IndexFunc(rules, func(r selection.Rule) bool { return r.Name() == selection.ReasonDeleteRequested })
+	rules[i] = selection.First(selection.ReasonDeleteRequested, filters.And(filters.DeleteRequested, filters.Not(named(implied))))
+	policy, _ := selection.New(rules...) // each name has passed before
+	return policy
 }
 
 // An alarm is listed by itself, or among a member's errors as in "memberID:123 alarm:NOSPACE".

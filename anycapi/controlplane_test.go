@@ -15,8 +15,11 @@ import (
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
+// controlPlane is the plan of a caller that cannot list etcd's members.
 func controlPlane(o *anycapi.Objects, d demo) (rollout.ControlPlane, error) {
-	return o.ControlPlane(d["cp"], now)
+	plan, err := o.ControlPlane(d["cp"], now)
+	plan.RequireMembers = false
+	return plan, err
 }
 
 func newKubeadm() demo { return newControlPlane("KubeadmControlPlane", kubeadmSound) }
@@ -145,7 +148,7 @@ func TestKubeadm(t *testing.T) {
 		{"before the Machines admit it", rolling(func(d demo) { d.report("demo", "RemoteConnectionProbe=False") }), "Unobservable"},
 
 		{"the Machines were forgotten", func(d demo) { noMachines(d); d["cp"].set("status.replicas", 3) }, "CannotCreate"},
-		{"there are none yet", noMachines, "FirstMachine +c"},
+		{"there are none yet", all(noMachines, notInitialized), "FirstMachine +c"},
 		{"v1beta1 has a flag for the infrastructure", func(d demo) {
 			noMachines(d)
 			d["demo"].set("status.conditions", nil).set("status.infrastructureReady", true)

@@ -10,6 +10,9 @@ import (
 	"github.com/machinepolicy/machinepolicy/selection"
 )
 
+// etcdMembers stands for the list that etcd gives.
+var etcdMembers = []health.Member{{NodeName: "m1"}, {NodeName: "m2"}, {NodeName: "m3"}}
+
 // An RKE2 provider goes from the objects that it listed to a step. Here they are
 // unstructured, and the control plane wants a newer version than its machines have.
 func Example() {
@@ -25,6 +28,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	plan.Members = etcdMembers
 	step, err := plan.Next(now)
 	if err != nil {
 		log.Fatal(err)
@@ -80,6 +84,7 @@ func ExampleObjects_Records() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	plan.Members = etcdMembers
 	step, err := plan.Next(now)
 	if err != nil {
 		log.Fatal(err)

@@ -55,6 +55,9 @@ type machineSpec struct {
 	Version       string `json:"version"`
 	FailureDomain string `json:"failureDomain"`
 	ProviderID    string `json:"providerID"`
+
+	MinReadySeconds int32           `json:"minReadySeconds"` // v1beta2
+	ReadinessGates  []readinessGate `json:"readinessGates"`
 }
 
 type commonStatus struct {
@@ -129,8 +132,13 @@ func (s *commonStatus) conditions(version string) (all []condition) {
 
 func (o *Object) fillMachine(spec machineSpec, status *commonStatus) {
 	o.ClusterName, o.version, o.FailureDomain, o.providerID = spec.ClusterName, spec.Version, spec.FailureDomain, spec.ProviderID
+	o.minReadySeconds, o.readinessGates = spec.MinReadySeconds, spec.ReadinessGates
 	o.NodeName, o.certificatesExpire, o.phaseSince = status.NodeRef.Name, time.Time(status.CertificatesExpiryDate), time.Time(status.LastUpdated)
 	if f := cmp.Or(status.terminalFailure, status.Deprecated.V1Beta1.terminalFailure); f != (terminalFailure{}) && !o.isRecent {
+		// It fails only the legacy health condition. The new-style one stays True for good.
+		o.conditions = slices.DeleteFunc(o.conditions, func(c condition) bool {
+			return c.Type == conditionHealthCheck && c.Status == "True" && !c.isLegacy
+		})
 		o.conditions = append(o.conditions, condition{Type: conditionFailure, Status: "True", Reason: f.Reason, Message: f.Message, Since: o.created})
 	}
 }

@@ -62,12 +62,18 @@ func (o object) ownedBy(owner object) object {
 	return o.set("metadata.ownerReferences", []object{{"kind": owner["kind"], "name": meta["name"], "uid": meta["uid"], "controller": true}})
 }
 
-// conditions reads words such as "UpToDate=False" and "UpToDate=False/Updating". Each has held for an hour.
+// conditions reads words such as "UpToDate=False", "UpToDate=False/Updating" and "Ready=False@5s".
+// The last has held for five seconds, and the others for an hour.
 func conditions(text string) (all []object) {
 	for _, word := range strings.Fields(text) {
+		word, held, _ := strings.Cut(word, "@")
+		age, err := time.ParseDuration(cmp.Or(held, "1h"))
+		if err != nil {
+			panic(err)
+		}
 		conditionType, value, _ := strings.Cut(word, "=")
 		status, reason, _ := strings.Cut(value, "/")
-		all = append(all, object{"type": conditionType, "status": status, "reason": reason, "lastTransitionTime": hourAgo})
+		all = append(all, object{"type": conditionType, "status": status, "reason": reason, "lastTransitionTime": now.Add(-age)})
 	}
 	return all
 }

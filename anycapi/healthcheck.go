@@ -26,8 +26,9 @@ type HealthCheck struct {
 // MachineHealthCheck translates a health check, which is any one object that [Decode] takes.
 //
 // Its breaker is Cluster API's. A range overrides a maximum. Machines that are paused or skip
-// remediation are left out of it, and deleting ones count as not healthy. Timeouts start afresh when
-// the connection to the cluster comes back. Up to Cluster API 1.10, a failureReason is unhealthy at once.
+// remediation are left out of it, and deleting ones count as not healthy. Timeouts start afresh when the
+// control plane comes up, or the connection to it comes back. Up to Cluster API 1.10, a failureReason is unhealthy at once.
+// An external repair from before the present failure stops no new one.
 //
 // Its repairs respect the maxInFlight and the deletion order of each Machine's deployment. A Machine is
 // exempt if its set would not replace it, such as a set that is paused or of an old revision. None of
@@ -50,7 +51,7 @@ func (o *Objects) MachineHealthCheck(healthCheck any) (HealthCheck, error) {
 	var r specReader
 	r.fail("spec.selector", mhc.check.Selector.validate())
 	hc := HealthCheck{Check: r.check(mhc.check), Paused: o.isPaused(mhc) || o.isDeleting(mhc)}
-	hc.Check.ClusterReady, hc.Check.ObservedSince = o.state.readySince, o.state.connectedSince
+	hc.Check.ClusterReady, hc.Check.ObservedSince = o.state.provisionedAt, o.observedSince()
 	if hc.Repairs.Breakers = []health.Breaker{r.breaker(mhc.check)}; r.err != nil {
 		return HealthCheck{}, mhc.fail(r.err)
 	}

@@ -1,6 +1,7 @@
 package anycapi
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,6 +35,8 @@ type Object struct {
 	// Only a Machine has these.
 	version, providerID            string
 	certificatesExpire, phaseSince time.Time
+	minReadySeconds                int32
+	readinessGates                 []readinessGate
 
 	// Decode fills the one of these that fits the kind.
 	cluster      *clusterFields
@@ -93,6 +96,10 @@ const (
 	annotationMoving          = "in-place-updates.internal.cluster.x-k8s.io/pending-acknowledge-move"
 	annotationMoveTo          = "in-place-updates.internal.cluster.x-k8s.io/move-machines-to-machineset"
 )
+
+func byName(a, b *Object) int {
+	return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Kind, b.Kind))
+}
 
 func has(entries map[string]string, key string) bool {
 	_, ok := entries[key]

@@ -14,11 +14,24 @@ func (o *Objects) snapshot(c Conditions, m *Object, version string) *machine.Sna
 	s := c.snapshot(m, version)
 	s.Unobservable = s.Unobservable || s.Joined && o.state.isCutOff
 	s.Provisioned, _ = m.trueSince(conditionInfrastructure)
+	if s.Since.IsZero() && m.isWarmingUp() {
+		s.Since = m.availableAt(o.minReadySecondsOf(m))
+	}
 	// Some conditions fail from a Machine's birth. That counts only from its join, which began its present phase.
 	if s.Joined && !s.Deleting && !s.Since.IsZero() {
 		s.Since = clock.Latest(s.Since, m.phaseSince)
 	}
 	return s
+}
+
+// minReadySecondsOf asks the owners, since a Machine that is served as v1beta1 lacks the field.
+func (o *Objects) minReadySecondsOf(m *Object) (seconds int32) {
+	if set := o.ownerOf(m, kindSet); set != nil {
+		if seconds = set.pool.minReadySeconds(); seconds == 0 && o.deploymentOf(set) != nil {
+			return o.deploymentOf(set).pool.minReadySeconds()
+		}
+	}
+	return seconds
 }
 
 // forHealthCheck returns snapshots with all that a health check reads.
@@ -29,6 +42,7 @@ func (o *Objects) forHealthCheck(machines []*Object) []*machine.Snapshot {
 		s := o.snapshot(o.Conditions, m, "")
 		o.addConditions(s, m)
 		s.Unobservable = s.Unobservable || blind || o.excuses(s, machine.Unreported)
+		s.Repairing = s.Repairing && !m.hasOldExternalRepair()
 		snapshots[i] = s
 	}
 	return snapshots
@@ -42,7 +56,7 @@ func (o *Objects) forPlan(c Conditions, m *Object, version string) *machine.Snap
 		s.NodeDeleted = s.NodeDeleted && s.Node.Failing() // or the list alone would make it unavailable
 	}
 	// The verdict of another health check stands.
-	isUnjudged := !s.Unobservable && s.HealthCheck != machine.Unhealthy
+	isUnjudged := !s.Unobservable && s.HealthCheck != machine.Unhealthy && !s.AwaitingRepair
 	s.RepairExempt = s.RepairExempt || isUnjudged && o.excuses(s, machine.Healthy)
 	return s
 }

@@ -37,7 +37,9 @@ func TestWorkersWithTheirOwnCheck(t *testing.T) {
 		{"as far as a lost connection shows", all(neverJoins, cluster("RemoteConnectionProbe=False")), "Degraded"},
 		{"a Node's own condition", nodeOfB1("KernelDeadlock=True"), "Repair b1"},
 		{"the list of Nodes alone condemns nobody", nodeOfB1("Ready=True"), "Settled"},
-		{"waiting for minReadySeconds is no failure", a1("NodeHealthy=True Available=False/WaitingForMinReadySeconds"), "Degraded"},
+		{"waiting for minReadySeconds is no failure", all(a1("NodeHealthy=True Ready=True Available=False/WaitingForMinReadySeconds"), func(d demo) {
+			d["a1"].set("spec.minReadySeconds", 7200)
+		}), "Degraded"},
 		{"a machine was slow to join, and has only just", all(a1("Available=False"), func(d demo) {
 			d["a1"].set("status.lastUpdated", now.Add(-time.Minute))
 		}), "Degraded"},

@@ -16,10 +16,7 @@ type poolFields struct {
 	Paused      bool     `json:"paused"`
 	Selector    selector `json:"selector"`
 	Template    struct {
-		Spec struct {
-			machineSpec
-			MinReadySeconds *int32 `json:"minReadySeconds"` // v1beta2
-		} `json:"spec"`
+		Spec machineSpec `json:"spec"`
 	} `json:"template"`
 
 	// V1beta2.
@@ -32,7 +29,7 @@ type poolFields struct {
 	} `json:"rollout"`
 
 	// V1beta1.
-	MinReadySeconds *int32   `json:"minReadySeconds"`
+	MinReadySeconds int32    `json:"minReadySeconds"`
 	DeletePolicy    string   `json:"deletePolicy"`
 	Strategy        strategy `json:"strategy"`
 }
@@ -119,11 +116,14 @@ func repairBudget(deployment string, slots int) []health.Budget {
 	return []health.Budget{{Name: budgetName(deployment), Kinds: []health.Kind{health.KindRepair}, Max: health.Count(slots)}}
 }
 
+func (spec *poolFields) minReadySeconds() int32 {
+	return cmp.Or(spec.Template.Spec.MinReadySeconds, spec.MinReadySeconds)
+}
+
 // minReady is zero for a recent deployment, whose Machines' Available condition waits for as long.
 func (r *specReader) minReady(md *Object) (minReady time.Duration) {
-	if !md.isRecent {
-		r.seconds(&minReady, "spec.minReadySeconds", md.pool.MinReadySeconds)
-		r.seconds(&minReady, "spec.template.spec.minReadySeconds", md.pool.Template.Spec.MinReadySeconds)
+	if seconds := md.pool.minReadySeconds(); !md.isRecent {
+		r.seconds(&minReady, "spec.minReadySeconds", &seconds)
 	}
 	return minReady
 }

@@ -14,9 +14,9 @@ import (
 // This file has the reasons for which Cluster API's controllers create no machine.
 // They then repair none either: its replacement would not come.
 
-func (o *Objects) preflightControlPlane(plan *rollout.ControlPlane, cp *Object) {
+func (o *Objects) preflightControlPlane(plan *rollout.ControlPlane, cp *Object, signOfService string) {
 	if len(plan.Owned) == 0 {
-		plan.CannotCreate = cmp.Or(forgottenMachines(cp), o.missingInfrastructure(false))
+		plan.CannotCreate = cmp.Or(forgottenMachines(signOfService), o.missingInfrastructure(false))
 		return
 	}
 	plan.CannotCreate = cmp.Or(o.missingInfrastructure(true), missingCertificates(cp))
@@ -51,11 +51,11 @@ func (o *Objects) preflightWorkers(plan *rollout.Workers, pool *Object) {
 // Each of the functions below returns a reason, or "".
 
 // forgottenMachines guards against a first machine that would start a second cluster.
-func forgottenMachines(cp *Object) string {
-	if n := cp.controlPlane.status.Replicas; n > 0 {
-		return fmt.Sprintf("the control plane's status.replicas is %d, but none of its Machines is among the objects", n)
+func forgottenMachines(signOfService string) string {
+	if signOfService == "" {
+		return ""
 	}
-	return ""
+	return signOfService + ", but none of its Machines is among the objects"
 }
 
 // missingInfrastructure takes Machines for proof, unless the Cluster says otherwise.

@@ -19,6 +19,7 @@ type provider struct {
 
 	takesAnySurge    bool // it has no rule for maxSurge
 	waitsForTopology bool
+	asksEachMember   bool // its EtcdMemberHealthy is the member's own answer
 }
 
 var providers = map[string]provider{
@@ -34,7 +35,7 @@ var providers = map[string]provider{
 		hasExternalEtcd: func(spec *presetSpec) bool { return spec.ServerConfig.ExternalDatastoreSecret != nil },
 	},
 	"KThreesControlPlane": {
-		conditions: AgentConditions, wantedVersion: asWritten, takesAnySurge: true,
+		conditions: AgentConditions, wantedVersion: asWritten, takesAnySurge: true, asksEachMember: true,
 		hasExternalEtcd: func(*presetSpec) bool { return false },
 	},
 }
@@ -62,6 +63,8 @@ type controlPlaneFields struct {
 		Initialization initialization `json:"initialization"`
 		Replicas       int32          `json:"replicas"`
 		Initialized    bool           `json:"initialized"` // v1beta1
+		Ready          bool           `json:"ready"`       // v1beta1
+		ReadyReplicas  int32          `json:"readyReplicas"`
 		Version        string         `json:"version"`
 		Versions       []struct {
 			Version string `json:"version"`
@@ -158,7 +161,7 @@ func (r *specReader) retryLimits(spec *presetSpec) health.RetryLimits {
 	return limits
 }
 
-// wantsRolled reports whether the spec asks, by now, for the Machine to be replaced.
+// wantsRolled reports whether the spec asks, by now, for the Machine to be replaced. No update in place meets that.
 func (spec *presetSpec) wantsRolled(m *Object, now time.Time) bool {
 	after := time.Time(cmp.Or(spec.Rollout.After, spec.RolloutAfter, spec.UpgradeAfter))
 	days := int(cmp.Or(spec.Rollout.Before, spec.RolloutBefore).CertificatesExpiryDays)

@@ -88,14 +88,8 @@ func recall(plan *rollout.ControlPlane, cp *Object, owned []*Object) (err error)
 	if plan.Setbacks, err = readRecord(cp, SetbacksAnnotation, parseSetbacks); err != nil {
 		return cp.fail(err)
 	}
-	hasServed, err := readRecord(cp, InitializedAnnotation, parseTrue)
-	if err != nil {
+	if _, err = readRecord(cp, InitializedAnnotation, parseTrue); err != nil {
 		return cp.fail(err)
-	}
-	plan.NeverInitialized = plan.NeverInitialized && !hasServed
-	if hasServed && len(owned) == 0 {
-		plan.CannotCreate = "the control plane has served, but none of its Machines is among the objects; " +
-			"to start an empty cluster, remove its annotation " + InitializedAnnotation
 	}
 	return nil
 }

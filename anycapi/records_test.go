@@ -24,6 +24,7 @@ func (d demo) takeStep(t *testing.T, owner string, at time.Time) (rollout.Step, 
 	if owner == "cp" {
 		plan, err := objects.ControlPlane(d[owner], at)
 		require.NoError(t, err)
+		plan.RequireMembers = false
 		next = plan.Next
 	} else {
 		plan, err := objects.MachineDeployment(d[owner])

@@ -3,7 +3,6 @@ package anycapi
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
@@ -38,7 +37,7 @@ func (o *Objects) deploymentOf(set *Object) *Object {
 		return o.ownerOf(set, kindDeployment)
 	}
 	if adopters := where(o.deployments, func(md *Object) bool { return adopts(md, set) }); len(adopters) > 0 {
-		return slices.MinFunc(adopters, func(a, b *Object) int { return strings.Compare(a.Name, b.Name) })
+		return slices.MinFunc(adopters, byName)
 	}
 	return nil
 }

@@ -2,7 +2,7 @@ package anycapi
 
 import (
 	"errors"
-	"slices"
+	"time"
 
 	"github.com/machinepolicy/machinepolicy/machine"
 )
@@ -14,18 +14,23 @@ import (
 //   - It is outdated if its UpToDate condition is False, for any reason but Updating. If that
 //     condition is neither True nor False, it is outdated if its version differs from the owner's.
 //   - It is updating if its Updating condition is True, it has the update-in-progress annotation,
-//     or the hook UpdateMachine is pending. UpdatedAt is when that condition last changed.
-//   - It is unobservable if it has joined, and a condition is Unknown with the reason ConnectionDown.
+//     or the hook UpdateMachine is pending. UpdatedAt is when that condition last changed,
+//     unless it has been False since the Machine's first minute.
+//   - It is unobservable if a status rests on a failed read. That is a condition that is Unknown
+//     with the reason InternalError or, once it has joined, ConnectionDown.
 //   - It awaits repair if HealthCheckSucceeded and OwnerRemediated are both False.
-//     Otherwise it is under repair if an external remediation of it is pending.
+//     Otherwise it is under repair if an external remediation of it may be pending.
 //   - Up to Cluster API 1.10, a worker with a failureReason has failed its health check.
 //   - The annotations delete-machine and remediate-machine are requests. The annotations paused
 //     and skip-remediation make it exempt. Their values do not matter.
+//   - A requested repair fails neither its health check nor its readiness.
 //   - A worker's Available condition is its readiness. That covers readiness gates and minReadySeconds.
 //     A worker is a Machine with no control-plane label and no API server condition.
 //   - A pod that is still starting is unknown, although its condition says False.
+//   - A server whose conditions are False only because it is deleting is serving while its node is
+//     ready. It is never sound.
 //   - Since is when the first of its failing conditions began to fail. If none fails, it is when
-//     the last became True. Waiting for minReadySeconds is not ready, but has no Since.
+//     the last became True. While it waits for minReadySeconds it is not ready, and Since is the end of that wait.
 //
 // If nothing keeps the UpToDate condition current, set Outdated yourself.
 // The fields that only health checks read are left to the methods of [Objects].
@@ -54,26 +59,13 @@ func (c Conditions) snapshot(m *Object, version string) *machine.Snapshot {
 		RepairExempt: isExempt(m.Annotations), Updating: isMarkedUpdating(m.Annotations),
 	}
 
-	feeds := c.orKubeadm()
-	var r reading
-	s.APIServer, s.Etcd = r.status(m, feeds.APIServer), r.status(m, feeds.Etcd)
-	s.Components, s.Node = r.status(m, feeds.Components), r.status(m, feeds.Node)
-	isWorker := s.APIServer == machine.Unreported && !has(s.Labels, labelControlPlane)
-	if isWorker {
-		s.Readiness = r.status(m, []string{"Available"})
-	}
-	s.Since, s.Unobservable = r.since(), s.Joined && r.connectionDown
-	s.HealthCheck = r.status(m, feeds.HealthCheck)
-	if isWorker && m.isTrue(conditionFailure) {
-		s.HealthCheck = machine.Unhealthy
-	}
-	if s.Node == machine.Unknown || s.Node == machine.Unhealthy && m.isFalse(conditionNodeReady) {
-		s.APIServer, s.Etcd = doubtAgent(s.APIServer, feeds.APIServer), doubtAgent(s.Etcd, feeds.Etcd)
-	}
+	c.orKubeadm().readStatuses(s, m)
 
 	// Until the condition has caught up with the annotations, its time is that of an earlier update.
+	// From 1.12 on, a Machine that was never updated has it too.
 	updating := m.condition("Updating")
-	if s.Updating = s.Updating || updating.Status == "True"; updating.Status == "True" || s.Joined && !s.Updating {
+	s.Updating = s.Updating || updating.Status == "True"
+	if updating.Status == "True" || s.Joined && !s.Updating && updating.Since.After(m.created.Add(time.Minute)) {
 		s.UpdatedAt = updating.Since
 	}
 	switch upToDate := m.condition(conditionUpToDate); upToDate.Status {
@@ -90,12 +82,29 @@ func (c Conditions) snapshot(m *Object, version string) *machine.Snapshot {
 	return s
 }
 
-// doubtAgent is for a node that is down, on which AgentHealthy may be stale.
-func doubtAgent(status machine.Status, feeds []string) machine.Status {
-	if status == machine.Healthy && slices.Contains(feeds, conditionAgent) {
-		return machine.Unknown
+func (c *Conditions) readStatuses(s *machine.Snapshot, m *Object) {
+	r := reading{m: m}
+	s.APIServer, s.Etcd = r.status(c.APIServer...), r.status(c.Etcd...)
+	s.Components, s.Node = r.status(c.Components...), r.status(c.Node...)
+	isWorker := s.APIServer == machine.Unreported && !has(s.Labels, labelControlPlane)
+	if isWorker {
+		s.Readiness = r.readiness()
 	}
-	return status
+	if r.isDraining {
+		s.Components = machine.Unknown
+	}
+	if s.Node != machine.Healthy {
+		c.doubt(s, m)
+	} else if !s.Joined {
+		s.Node = machine.Unreported // Cluster API writes the conditions before the node reference
+	}
+	s.Since = r.since(s)
+
+	s.HealthCheck = r.status(c.HealthCheck...)
+	if isWorker && m.isTrue(conditionFailure) {
+		s.HealthCheck = machine.Unhealthy
+	}
+	s.Unobservable = r.isBlind
 }
 
 func repairOf(m *Object) (isAwaited, isUnderWay bool) {
@@ -107,8 +116,14 @@ func repairOf(m *Object) (isAwaited, isUnderWay bool) {
 	if m.isFalse("OwnerRemediated") {
 		return true, false
 	}
-	external := m.condition("ExternallyRemediated")
+	external := m.condition(conditionExternalRepair)
 	return false, external.Status == "False" && external.Reason == "WaitingForRemediation"
+}
+
+// hasOldExternalRepair reports whether the Machine was handed to a remediator before its present failure.
+// A second request leaves no trace, so a plan still takes it for restarting.
+func (o *Object) hasOldExternalRepair() bool {
+	return o.condition(conditionExternalRepair).Since.Before(o.condition(conditionHealthCheck).Since)
 }
 
 func isExempt(annotations map[string]string) bool {

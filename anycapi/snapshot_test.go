@@ -109,8 +109,8 @@ func TestUpdatesInPlace(t *testing.T) {
 	}{
 		{"never", "", "", false, time.Time{}},
 		{"under way", "Updating=True", "", true, hourAgo},
-		{"over", "Updating=False", "", false, hourAgo},
-		{"the hook is pending before the condition knows", "Updating=False", "AfterUpgrade,UpdateMachine", true, time.Time{}},
+		{"over", "Updating=False@1m", "", false, now.Add(-time.Minute)},
+		{"the hook is pending before the condition knows", "Updating=False@1m", "AfterUpgrade,UpdateMachine", true, time.Time{}},
 		{"another hook is", "", "CanUpdateMachine", false, time.Time{}},
 	} {
 		s := snapshotOf(t, newMachine("m").report(tt.conditions).annotate("runtime.cluster.x-k8s.io/pending-hooks", tt.hooks), "")

@@ -39,6 +39,7 @@ func BenchmarkReading(b *testing.B) {
 			require.NoError(b, err)
 			plan, err := read.ControlPlane(kcp, recordedAt)
 			require.NoError(b, err)
+			plan.RequireMembers = false
 			return plan
 		}
 		next := func(plan rollout.ControlPlane) int {

@@ -70,7 +70,9 @@ func requireSamePlans(t require.TestingT, items []unstructured.Unstructured, now
 func planOf(objects *anycapi.Objects, kind string, owner any, now time.Time) string {
 	switch kind {
 	case "KubeadmControlPlane":
-		return outcome(objects.ControlPlane(owner, now))(now)
+		plan, err := objects.ControlPlane(owner, now)
+		plan.RequireMembers = false // or every step would be the same
+		return outcome(plan, err)(now)
 	case "MachineSet":
 		return outcome(objects.MachineSet(owner))(now)
 	case "MachineDeployment":

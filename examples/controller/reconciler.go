@@ -109,6 +109,7 @@ func (r *reconciler) decide(v *view, createFailure string, now time.Time) (err e
 			m.Outdated = config != v.config
 		}
 	}
+	v.plan.RequireMembers = false // this controller does not talk to etcd
 	v.plan.JoinTimeout, v.plan.CannotCreate = r.joinTimeout, cmp.Or(v.plan.CannotCreate, createFailure)
 	if v.step, err = v.plan.Next(now); err != nil {
 		return err

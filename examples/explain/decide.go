@@ -24,6 +24,9 @@ func (q question) answer(inv inventory) (report, error) {
 			return report{}, err
 		}
 	}
+	if slices.ContainsFunc(r.Decisions, func(d decision) bool { return d.lacksMembers }) {
+		r.Notes = append(r.Notes, membersNote)
+	}
 	return r, nil
 }
 
@@ -80,13 +83,16 @@ type plan struct {
 	domains        []string
 	explain        func(time.Time) (rollout.Explanation, error)
 	run            func(simulate.World) (simulate.Trace, error)
+	lacksMembers   bool
 }
 
 func (c *cluster) plan(owner *anycapi.Object, now time.Time) (plan, error) {
 	if isControlPlane(owner.Kind) {
 		p, err := c.ControlPlane(owner, now)
+		lacksMembers := p.RequireMembers && len(p.Owned) > 0
+		p.RequireMembers = false // no object has the list
 		run := func(w simulate.World) (simulate.Trace, error) { return w.ControlPlane(p, c.limits.nextForServers) }
-		return plan{p.Owned, p.Unowned, p.Domains, p.Explain, run}, err
+		return plan{p.Owned, p.Unowned, p.Domains, p.Explain, run, lacksMembers}, err
 	}
 	read := c.MachineSet
 	if owner.Kind == kindDeployment {
@@ -98,7 +104,7 @@ func (c *cluster) plan(owner *anycapi.Object, now time.Time) (plan, error) {
 		err = c.limits.answer.spend(machineSize * max(0, c.machinesUnder[owner.Controller.Name]-len(p.Owned)))
 	}
 	run := func(w simulate.World) (simulate.Trace, error) { return w.Workers(p, c.limits.nextForWorkers) }
-	return plan{p.Owned, nil, p.Domains, p.Explain, run}, err
+	return plan{p.Owned, nil, p.Domains, p.Explain, run, false}, err
 }
 
 func (q question) decide(c *cluster, owner *anycapi.Object, watchers map[string]*watcher) (decision, error) {
@@ -113,7 +119,7 @@ func (q question) decide(c *cluster, owner *anycapi.Object, watchers map[string]
 	}
 	d := decision{
 		Owner: idOf(owner).String(), step: stepOf(why.Step), Ranking: []string{}, Reasons: map[string]string{},
-		Remedy: why.Step.Remedy(), RecheckAt: why.Step.RecheckAt.UTC(), ranks: why.Ranking,
+		Remedy: why.Step.Remedy(), RecheckAt: why.Step.RecheckAt.UTC(), ranks: why.Ranking, lacksMembers: p.lacksMembers,
 	}
 	for _, rank := range why.Ranking {
 		d.Ranking, d.Reasons[rank.Machine.Name] = append(d.Ranking, rank.Machine.Name), string(rank.Reason)

@@ -13,9 +13,10 @@ const (
 	kindHealthCheck = "MachineHealthCheck"
 	kindMachine     = "Machine"
 	kindNode        = "Node"
+	kindK3s         = "KThreesControlPlane"
 )
 
-var controlPlaneKinds = []string{"KubeadmControlPlane", "RKE2ControlPlane", "KThreesControlPlane"}
+var controlPlaneKinds = []string{"KubeadmControlPlane", "RKE2ControlPlane", kindK3s}
 
 // kindsRead lists them by API group, because other projects have a Cluster or a Machine too.
 var kindsRead = map[string][]string{

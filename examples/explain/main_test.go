@@ -54,6 +54,9 @@ func Example_brokenAPIServer() {
 	//   3     demo-cp-mcj7n  fd-a    outdated                        stays: NotFirst  Oldest
 	//   4     demo-cp-9hfgq  fd-c    outdated                        stays: NotFirst  -
 	//   demo-cp-f4d2t goes before demo-cp-xpv6v: its API server is unhealthy.
+	//
+	// Notes
+	//   The input has no list of etcd's members, so each server is taken for a voter. A controller needs that list.
 }
 
 func Example_stuckRollout() {
@@ -69,6 +72,9 @@ func Example_stuckRollout() {
 	//   3     demo-cp-mcj7n  fd-a    outdated              stays: BrokenMachine  Oldest
 	//   4     demo-cp-9hfgq  fd-c    outdated              stays: BrokenMachine  -
 	//   demo-cp-xpv6v stays: another machine is broken.
+	//
+	// Notes
+	//   The input has no list of etcd's members, so each server is taken for a voter. A controller needs that list.
 }
 
 func Example_json() {
@@ -102,14 +108,16 @@ func Example_json() {
 	//   ],
 	//   "deployments": [],
 	//   "checks": [],
-	//   "notes": []
+	//   "notes": [
+	//     "The input has no list of etcd's members, so each server is taken for a voter. A controller needs that list."
+	//   ]
 	// }
 }
 
 func TestAYoungBrokenMachineIsWaitedFor(t *testing.T) {
 	d := answer(t, "", "testdata/stuck-rollout.yaml").Decisions[0]
 	assert.Equal(t, "wait", d.Action)
-	assert.Equal(t, "2026-12-25 17:30:58 +0000 UTC", d.RecheckAt.String())
+	assert.Equal(t, "2026-12-25 17:30:52 +0000 UTC", d.RecheckAt.String())
 }
 
 func TestWorkersShrinkAndGrow(t *testing.T) {
@@ -159,10 +167,10 @@ func TestNotesNameTheKindToAdd(t *testing.T) {
 	} {
 		items, _ := itemsOf(t, text)
 		without := strings.Join(slices.DeleteFunc(items, func(item string) bool { return strings.Contains(item, `"kind":"`+kind+`","metadata"`) }), "")
-		assert.Equal(t, []string{want}, answer(t, without).Notes)
+		assert.Equal(t, []string{want}, slices.DeleteFunc(answer(t, without).Notes, func(note string) bool { return note == membersNote }))
 		assert.Contains(t, command(without).stdout, want)
 	}
-	assert.Empty(t, answer(t, text).Notes)
+	assert.Equal(t, []string{membersNote}, answer(t, text).Notes)
 	assert.Contains(t, command(strings.ReplaceAll(text, "KubeadmControlPlane", "TalosControlPlane")).stdout, "TalosControlPlane/mdscale/demo-cp owns Machines, but")
 	assert.Contains(t, command(strings.ReplaceAll(text, "controller: true", "controller: false")).stdout, "Machine/mdscale/demo-md-0-c6jmb-2jdfl has no owner.")
 	assert.Contains(t, command(`{"apiVersion": "v1", "kind": "List", "items": []}`).stdout, "There is nothing to decide")
@@ -172,20 +180,23 @@ func TestSkippedKindsAreNamed(t *testing.T) {
 	text := recording(t, "broken-api-server")
 	r := answer(t, text+"---\n{apiVersion: postgresql.cnpg.io/v1, kind: Cluster, spec: 3}\n---\n{apiVersion: v1, kind: Secret}\n")
 	assert.Equal(t, answer(t, text).Decisions, r.Decisions)
-	assert.Equal(t, []string{"These kinds were skipped: Cluster.postgresql.cnpg.io, Secret."}, r.Notes)
+	assert.Equal(t, []string{"These kinds were skipped: Cluster.postgresql.cnpg.io, Secret.", membersNote}, r.Notes)
 }
 
 func TestAMissingNodeIsNoted(t *testing.T) {
 	nodes := strings.Replace(recording(t, "health-check.nodes"), "    name: demo-md-0-9zxlp-57fkc\n", "    name: other\n", 1)
 	assert.Equal(t, []string{
 		"Machine/mhc/demo-md-0-9zxlp-57fkc has the Node demo-md-0-9zxlp-57fkc, which is not in the input. A health check takes that Node for deleted.",
+		membersNote,
 	}, answer(t, nodes, "-", "testdata/health-check.yaml").Notes)
 }
 
 func TestOtherProviders(t *testing.T) {
 	for _, kind := range []string{"RKE2ControlPlane", "KThreesControlPlane"} {
 		text := strings.NewReplacer("KubeadmControlPlane", kind, "APIServerPodHealthy", "AgentHealthy").Replace(recording(t, "broken-api-server"))
-		d := answer(t, text).Decisions[0]
+		r := answer(t, text)
+		assert.Equal(t, kind == kindK3s, slices.Contains(r.Notes, k3sNote))
+		d := r.Decisions[0]
 		assert.Equal(t, kind+"/stuck/demo-cp", d.Owner)
 		assert.Equal(t, []string{"demo-cp-f4d2t"}, d.Machines)
 	}

@@ -9,6 +9,11 @@ import (
 	"github.com/machinepolicy/machinepolicy/anycapi"
 )
 
+const (
+	membersNote = "The input has no list of etcd's members, so each server is taken for a voter. A controller needs that list."
+	k3sNote     = "K3s does not say which Machines are outdated, so only another version or rolloutAfter shows as a rollout."
+)
+
 // notes says what the input lacks, and which kind to add to kubectl get.
 func (inv inventory) notes(clusters []*cluster) []string {
 	notes, hasSubject, hasMachine := []string{}, false, false
@@ -16,6 +21,9 @@ func (inv inventory) notes(clusters []*cluster) []string {
 		hasSubject, hasMachine = hasSubject || isSubject(e.Object), hasMachine || e.Kind == kindMachine
 		if note := inv.ownerNote(e.Object); note != "" {
 			notes = append(notes, note)
+		}
+		if e.Kind == kindK3s {
+			notes = append(notes, k3sNote)
 		}
 	}
 	for _, c := range clusters {

@@ -26,8 +26,9 @@ type decision struct {
 	RecheckAt time.Time         `json:"recheckAt,omitzero"`
 	Forecast  []moment          `json:"forecast,omitzero"`
 
-	ranks    []rollout.Rank
-	forecast *forecast
+	lacksMembers bool
+	ranks        []rollout.Rank
+	forecast     *forecast
 }
 
 type step struct {

@@ -12,10 +12,11 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/machinepolicy/machinepolicy/anycapi"
+	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
-func next(cluster *clusterv1.Cluster, kcp *controlplanev1.KubeadmControlPlane, machines []clusterv1.Machine, now time.Time) (rollout.Step, error) {
+func next(cluster *clusterv1.Cluster, kcp *controlplanev1.KubeadmControlPlane, machines []clusterv1.Machine, members []health.Member, now time.Time) (rollout.Step, error) {
 	objects, err := anycapi.Read(cluster, machines)
 	if err != nil {
 		return rollout.Step{}, err
@@ -24,6 +25,7 @@ func next(cluster *clusterv1.Cluster, kcp *controlplanev1.KubeadmControlPlane, m
 	if err != nil {
 		return rollout.Step{}, err
 	}
+	plan.Members = members // from etcd
 	return plan.Next(now)
 }
 
@@ -31,8 +33,9 @@ func main() {
 	cluster := fetched[clusterv1.Cluster](`{"metadata": {"name": "demo"}}`)
 	kcp := fetched[controlplanev1.KubeadmControlPlane](`{"metadata": {"name": "cp"}, "spec": {"replicas": 3, "version": "v1.35.0"}}`)
 	machines := []clusterv1.Machine{running("cp-1", "True"), running("cp-2", "True"), running("cp-3", "False"), running("cp-4", "True")}
+	members := []health.Member{{NodeName: "cp-1"}, {NodeName: "cp-2"}, {NodeName: "cp-3"}, {NodeName: "cp-4"}}
 
-	step, err := next(&cluster, &kcp, machines, time.Now())
+	step, err := next(&cluster, &kcp, machines, members, time.Now())
 	if err != nil {
 		log.Fatal(err)
 	}
