@@ -13,8 +13,9 @@ import (
 
 type clusterFields struct {
 	spec struct {
-		Paused   bool `json:"paused"`
-		Topology struct {
+		Paused          bool      `json:"paused"`
+		ControlPlaneRef reference `json:"controlPlaneRef"`
+		Topology        struct {
 			Version string `json:"version"`
 		} `json:"topology"`
 	}

@@ -18,6 +18,8 @@ import (
 //     revision, or its version differs from the template's.
 //   - It counts a set with no owner that it would adopt. No Machine of such a set is
 //     deleted, nor of a paused one.
+//   - It creates and repairs nothing if its status counts more Machines than the objects have.
+//   - While a set hands its Machines on for an update, it surges only by one, and only if no machine may be unavailable.
 //   - Under the OnDelete strategy nothing is outdated. But in a scale-down, the Machines
 //     that would be outdated go before the other healthy ones.
 //   - With spec.paused it is the same, and the pool keeps its surge.
@@ -59,6 +61,9 @@ func (o *Objects) MachineDeployment(deployment any) (rollout.Workers, error) {
 	}
 	for _, set := range sets {
 		o.anticipateMoves(&plan, set, nextMoves)
+	}
+	if slices.ContainsFunc(sets, func(set *Object) bool { return handsOn(set) && len(o.membersOf(set)) > 0 }) {
+		dropSurge(&plan, len(staying))
 	}
 	if outdated := filters.Count(staying, filters.Outdated); rolls && md.pool.Paused && outdated > 0 {
 		surge, _ := plan.MaxSurge.Of(plan.Replicas, health.RoundUp) // r has checked both

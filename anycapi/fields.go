@@ -159,7 +159,7 @@ func (o *Object) fill(d *document, t typeMeta, status *commonStatus) error {
 		err = o.cluster.decode(d)
 	case t.kind == kindSet, t.kind == kindDeployment:
 		o.pool = new(poolFields)
-		err = decodePart("spec", d.Spec, o.pool)
+		err = cmp.Or(decodePart("spec", d.Spec, o.pool), decodePart("status", d.Status, &o.pool.status))
 		o.ClusterName = o.pool.ClusterName
 	case t.kind == kindHealthCheck:
 		o.check = new(checkFields)

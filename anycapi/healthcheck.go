@@ -31,7 +31,8 @@ type HealthCheck struct {
 // An external repair from before the present failure stops no new one.
 //
 // Its repairs respect the maxInFlight and the deletion order of each Machine's deployment. A Machine is
-// exempt if its set would not replace it, such as a set that is paused or of an old revision. None of
+// exempt if its set would not replace it, such as a set that is paused or of an old revision. But a set
+// that hands its Machines on for an update needs the mark, and those repairs take no slot. None of
 // that applies to a check with a remediation template. Hand the template the repairs that are admitted.
 //
 // A Machine whose Node is not among the objects has lost it, unless the Machine still reports it
@@ -67,7 +68,7 @@ func (o *Objects) MachineHealthCheck(healthCheck any) (HealthCheck, error) {
 	isLeftToOwners := !mhc.check.hasTemplate()
 	for i, m := range selected {
 		set, s := o.ownerOf(m, kindSet), hc.Machines[i]
-		isRefused := isLeftToOwners && set != nil && (!o.makesRepairs(set) || !set.pool.Selector.matches(m.Labels))
+		isRefused := isLeftToOwners && set != nil && (!o.makesRepairs(set) && !handsOn(set) || !set.pool.Selector.matches(m.Labels))
 		s.RepairExempt = s.RepairExempt || hc.Paused || isRefused
 	}
 	if isLeftToOwners {
@@ -80,7 +81,7 @@ func (o *Objects) MachineHealthCheck(healthCheck any) (HealthCheck, error) {
 
 // addDeployments adds the budget and the order of each deployment that has a selected machine.
 func (o *Objects) addDeployments(repairs *health.Repairs, selected []*Object) error {
-	isSelected, ages, budgetOf := map[string]bool{}, map[string]selection.Age{}, map[string]string{}
+	isSelected, takesNoSlot, ages, budgetOf := map[string]bool{}, map[string]bool{}, map[string]selection.Age{}, map[string]string{}
 	for _, m := range selected {
 		isSelected[m.Name] = true
 	}
@@ -95,7 +96,7 @@ func (o *Objects) addDeployments(repairs *health.Repairs, selected []*Object) er
 			return set.fail(r.err)
 		}
 		for _, member := range o.controlledBy(set, kindMachine) {
-			ages[member.Name] = age
+			ages[member.Name], takesNoSlot[member.Name] = age, handsOn(set) && member.Deleted.IsZero()
 		}
 		budgets, err := o.budgetsOf(set)
 		if err != nil {
@@ -105,7 +106,9 @@ func (o *Objects) addDeployments(repairs *health.Repairs, selected []*Object) er
 			continue
 		}
 		b := budgets[0]
-		b.Scope = func(s *machine.Snapshot) bool { return budgetOf[s.Name] == b.Name }
+		b.Scope = func(s *machine.Snapshot) bool {
+			return budgetOf[s.Name] == b.Name && (!takesNoSlot[s.Name] || s.Updating)
+		}
 		repairs.Budgets = append(repairs.Budgets, b)
 		for _, s := range o.peersOf(set) {
 			if budgetOf[s.Name] = b.Name; !isSelected[s.Name] {

@@ -37,6 +37,7 @@ type checkFields struct {
 }
 
 type reference struct {
+	Kind string `json:"kind"`
 	Name string `json:"name"`
 }
 

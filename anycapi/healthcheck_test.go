@@ -174,3 +174,18 @@ func TestABadLimitOfAHealthCheckNamesItsField(t *testing.T) {
 		require.Contains(t, judge(t, d), `anycapi: MachineHealthCheck "default/mhc": `+field)
 	}
 }
+
+// From 1.13.4, such a set deletes a Machine with no node only if it is marked.
+func TestASetThatHandsItsMachinesOnNeedsTheMark(t *testing.T) {
+	d := checkedFleet()
+	all(makeOld, handOver(0))(d)
+	require.Equal(t, "uuuh: a1 a2 a3", judge(t, d))
+
+	maxInFlight(d, 1)
+	d.report("a1", awaitingRepair)
+	delete(d, "node-b1")
+	require.Equal(t, "uuuu: a1 b1 a2 a3", judge(t, d), "the rollout deletes them, so they take no slot from the new set")
+
+	d["a"].annotate(paused, "")
+	require.Equal(t, "uuuu: b1", judge(t, d))
+}

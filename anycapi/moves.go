@@ -4,12 +4,18 @@ import (
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/selection"
 )
 
 // Cluster API updates a worker in place by moving it from the old set to the new one.
+
+// handsOn reports whether the set is moving its Machines now.
+func handsOn(set *Object) bool {
+	return set.Annotations[annotationMoveTo] != "" && !has(set.Annotations, annotationPaused)
+}
 
 // isLeaving reports whether the set hands the Machine on. One that awaits repair is deleted instead.
 func isLeaving(set *Object, s *machine.Snapshot) bool {
@@ -24,7 +30,7 @@ func mayDelete(set, m *Object, s *machine.Snapshot) bool {
 // anticipateMoves takes the surplus of a set that hands its Machines on for updating, as they soon
 // will be. Otherwise the plan would be blocked between two moves, and advise a deletion by hand.
 func (o *Objects) anticipateMoves(plan *rollout.Workers, set *Object, atLeast int) {
-	if set.Annotations[annotationMoveTo] == "" || set.pool.Replicas == nil || has(set.Annotations, annotationPaused) {
+	if !handsOn(set) || set.pool.Replicas == nil {
 		return
 	}
 	isMember := map[string]bool{}
@@ -37,4 +43,16 @@ func (o *Objects) anticipateMoves(plan *rollout.Workers, set *Object, atLeast in
 	for _, s := range plan.Policy.Victims(selection.Pool{Owned: staying, Candidates: movable}, max(surplus, atLeast)) {
 		s.Updating, s.UpdatedAt = true, time.Time{}
 	}
+}
+
+// dropSurge keeps the extra machines that exist. It adds one only if no update could start without it.
+func dropSurge(plan *rollout.Workers, size int) {
+	// The spec's reader has checked both limits.
+	surge, _ := plan.MaxSurge.Of(plan.Replicas, health.RoundUp)
+	unavailable, _ := plan.MaxUnavailable.Of(plan.Replicas, health.RoundDown)
+	extra := max(0, size-plan.Replicas)
+	if unavailable == 0 {
+		extra = max(1, extra)
+	}
+	plan.MaxSurge = health.Count(min(surge, extra))
 }

@@ -42,7 +42,7 @@ type (
 //   - The Cluster gives the failure domains and the pause. Without it, the cluster is taken
 //     to be running, with no failure domains.
 //   - Worker plans and health checks need the MachineSets and MachineDeployments. With
-//     the control plane too, no worker is created or repaired while that upgrades.
+//     the Cluster's control plane too, no worker is created or repaired while that upgrades.
 //   - Health checks need every Node of the workload cluster. Give none if you could not list them.
 //     So does a plan's own Check, if it has timeouts for conditions.
 //

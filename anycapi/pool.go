@@ -9,7 +9,7 @@ import (
 	"github.com/machinepolicy/machinepolicy/selection"
 )
 
-// poolFields is the spec of a MachineSet or a MachineDeployment.
+// poolFields is the spec of a MachineSet or a MachineDeployment, and its count of Machines.
 type poolFields struct {
 	ClusterName string   `json:"clusterName"`
 	Replicas    *int32   `json:"replicas"`
@@ -32,6 +32,10 @@ type poolFields struct {
 	MinReadySeconds int32    `json:"minReadySeconds"`
 	DeletePolicy    string   `json:"deletePolicy"`
 	Strategy        strategy `json:"strategy"`
+
+	status struct {
+		Replicas int32 `json:"replicas"`
+	}
 }
 
 type strategy struct {

@@ -3,8 +3,6 @@ package anycapi
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
@@ -21,7 +19,7 @@ func (o *Objects) preflightControlPlane(plan *rollout.ControlPlane, cp *Object, 
 	}
 	plan.CannotCreate = cmp.Or(o.missingInfrastructure(true), missingCertificates(cp))
 	if providers[cp.Kind].waitsForTopology {
-		plan.CannotCreate = cmp.Or(plan.CannotCreate, o.pendingUpgrade(cp, cp))
+		plan.CannotCreate = cmp.Or(plan.CannotCreate, o.pendingUpgrade(cp, cp.isRecent))
 	}
 	if plan.CannotCreate == "" {
 		return
@@ -38,13 +36,32 @@ func (o *Objects) preflightWorkers(plan *rollout.Workers, pool *Object) {
 	if skipped := pool.Annotations[annotationSkipPreflight]; isListed("All", skipped) || isListed("ControlPlaneIsStable", skipped) {
 		return
 	}
+	// Served as v1beta1, a set shows no sign of its conversion. Its Cluster does.
+	isRecent := pool.isRecent || o.cluster != nil && o.cluster.isRecent
+	var reason string
 	for _, cp := range o.controlPlanes {
-		if cp.Namespace == pool.Namespace && (cp.ClusterName == "" || cp.ClusterName == pool.ClusterName) {
-			plan.CannotCreate = max(plan.CannotCreate, cmp.Or(o.pendingUpgrade(cp, pool), o.unstable(cp.controlPlane)))
+		if o.holdsWorkers(cp, pool) {
+			reason = max(reason, cmp.Or(o.pendingUpgrade(cp, isRecent), o.unstable(cp.controlPlane)))
 		}
 	}
-	if plan.CannotCreate != "" {
-		plan.Budgets = append(plan.Budgets, freeze(plan.CannotCreate, health.KindRepair))
+	stopCreating(plan, reason)
+}
+
+func (o *Objects) holdsWorkers(cp, pool *Object) bool {
+	if cp.Namespace != pool.Namespace {
+		return false
+	}
+	if o.cluster != nil && o.cluster.cluster.spec.ControlPlaneRef.Name != "" {
+		ref := o.cluster.cluster.spec.ControlPlaneRef
+		return cp.Name == ref.Name && cp.Kind == cmp.Or(ref.Kind, cp.Kind)
+	}
+	return cp.ClusterName == "" || cp.ClusterName == pool.ClusterName
+}
+
+// stopCreating keeps the first reason that it is given.
+func stopCreating(plan *rollout.Workers, reason string) {
+	if reason != "" && plan.CannotCreate == "" {
+		plan.CannotCreate, plan.Budgets = reason, append(plan.Budgets, freeze(reason, health.KindRepair))
 	}
 }
 
@@ -56,6 +73,15 @@ func forgottenMachines(signOfService string) string {
 		return ""
 	}
 	return signOfService + ", but none of its Machines is among the objects"
+}
+
+// forgottenWorkers guards against creating again what the input only lacks. A set's status
+// lags after every deletion, so for a set it is enough that one Machine is there.
+func forgottenWorkers(pool *Object, listed int) string {
+	if counted := int(pool.pool.status.Replicas); counted > listed && (pool.Kind == kindDeployment || listed == 0) {
+		return fmt.Sprintf("the %s's status.replicas is %d, but the objects have %d of its Machines", pool.Kind, counted, listed)
+	}
+	return ""
 }
 
 // missingInfrastructure takes Machines for proof, unless the Cluster says otherwise.
@@ -75,8 +101,8 @@ func missingCertificates(cp *Object) string {
 
 // pendingUpgrade holds back only an owner that is known to be recent. Before 1.10, the topology
 // passes a version on only once the owner is stable, so each would wait for the other.
-func (o *Objects) pendingUpgrade(cp, owner *Object) string {
-	if o.cluster == nil || !owner.isRecent {
+func (o *Objects) pendingUpgrade(cp *Object, isRecent bool) string {
+	if o.cluster == nil || !isRecent {
 		return ""
 	}
 	current, wanted := cp.controlPlane.spec.Version, o.cluster.cluster.spec.Topology.Version
@@ -88,36 +114,22 @@ func (o *Objects) pendingUpgrade(cp, owner *Object) string {
 }
 
 func (o *Objects) unstable(cp *controlPlaneFields) string {
-	switch {
-	case !o.state.hasControlPlane && cp.status.Version == "" && len(cp.status.Versions) == 0:
+	running := cp.status.Versions
+	if len(running) == 0 && cp.status.Version != "" {
+		running = []runningVersion{{cp.status.Version}}
+	}
+	if len(running) == 0 && !o.state.hasControlPlane {
 		return "the control plane has not come up"
-	case cp.isUpgrading():
-		return "the control plane is upgrading to " + cp.spec.Version
+	}
+	if cp.spec.Version == "" {
+		return "" // a provider need not have versions
+	}
+	for _, r := range running {
+		if upgrades, err := isUpgrade(r.Version, cp.spec.Version); err != nil {
+			return "the control plane's " + err.Error()
+		} else if upgrades {
+			return "the control plane is upgrading to " + cp.spec.Version
+		}
 	}
 	return ""
-}
-
-func (f *controlPlaneFields) isUpgrading() bool {
-	for _, running := range f.status.Versions {
-		if isUpgrade(running.Version, f.spec.Version) {
-			return true
-		}
-	}
-	return len(f.status.Versions) == 0 && isUpgrade(f.status.Version, f.spec.Version)
-}
-
-// isUpgrade compares the numbers of two versions, then their builds if both have one,
-// as v1.34.1+rke2r1 does. A version that cannot be read delays nothing.
-func isUpgrade(from, to string) bool {
-	var numbers [2][3]int
-	for i, version := range []string{from, to} {
-		n := &numbers[i]
-		if _, err := fmt.Sscanf(strings.TrimPrefix(version, "v"), "%d.%d.%d", &n[0], &n[1], &n[2]); err != nil {
-			return false
-		}
-	}
-	_, oldBuild, _ := strings.Cut(from, "+")
-	_, newBuild, _ := strings.Cut(to, "+")
-	order := slices.Compare(numbers[0][:], numbers[1][:])
-	return order < 0 || order == 0 && oldBuild != "" && newBuild != "" && oldBuild != newBuild
 }

@@ -72,12 +72,14 @@ func TestWorkersWaitForTheControlPlane(t *testing.T) {
 		return d
 	}
 	upgrading := func(d demo) { d["cp"].set("status.version", "v1.33.0") }
+	asV1beta1 := func(d demo) { d.each("demo md a", func(o object) { o.inV1beta1() }) }
 	scenarios := []scenario{
 		{"it is stable", func(demo) {}, "Repair a1"},
 		{"it upgrades", upgrading, "RepairDeferred"},
 		{"it has not come up", func(d demo) { d.report("demo", "ControlPlaneInitialized=False") }, "RepairDeferred"},
 		{"its upgrade is to come", newTopology, "RepairDeferred"},
-		{"which 1.9 does not wait for", all(newTopology, func(d demo) { d["md"].inV1beta1(); d["a"].inV1beta1() }), "Repair a1"},
+		{"which 1.9 does not wait for", all(newTopology, asV1beta1), "Repair a1"},
+		{"but 1.11 does, whose sets show no conversion", all(newTopology, asV1beta1, func(d demo) { d["demo"].converted() }), "RepairDeferred"},
 		{"the check is skipped", all(upgrading, func(d demo) {
 			d.each("md a", func(o object) { o.annotate("machineset.cluster.x-k8s.io/skip-preflight-checks", "All") })
 		}), "Repair a1"},
@@ -131,4 +133,76 @@ func machineSet(o *anycapi.Objects, d demo) (rollout.Workers, error) { return o.
 
 func machineDeployment(o *anycapi.Objects, d demo) (rollout.Workers, error) {
 	return o.MachineDeployment(d["md"])
+}
+
+func TestVersionsCompareAsClusterAPIsDo(t *testing.T) {
+	const upgrading, unreadable = "is upgrading", "cannot be read"
+	for _, tt := range []struct{ running, wanted, want string }{
+		{"v1.33", "v1.34", upgrading},
+		{"1.34", "v1.34.0", ""},
+		{"v1.9.0", "v1.34.1", upgrading},
+		{"v1.35.0", "v1.34.1", ""},
+		{"v1.34.0-rc.1", "v1.34.0", upgrading},
+		{"v1.34.0", "v1.34.0-rc.1", ""},
+		{"v1.34.0-rc.2", "v1.34.0-rc.10", upgrading},
+		{"v1.34.0-rc.0", "v1.34.0-beta.1", ""},
+		{"v1.34.0-1", "v1.34.0-alpha", upgrading},
+		{"v1.34.0-rc", "v1.34.0-rc.1", upgrading},
+		{"v1.34.1+rke2r2", "v1.34.1+rke2r1", upgrading},
+		{"v1.34.1", "v1.34.1+rke2r1", upgrading},
+		{"v1.34.1+rke2r1", "v1.34.1", ""},
+		{"v1.34.1+build.10", "v1.34.1+build.9", ""},
+		{"v1.34.1+build.a", "v1.34.1+build.9", ""},
+		{"", "v1.34.1", ""},
+		{"v1.34.1", "", ""},
+		{"v1.34.1", "latest", unreadable},
+		{"v1.34-rc.1", "v1.34.1", unreadable},
+	} {
+		d := newFleet()
+		d.add(newObject(rke2, "cp")).set("spec.version", tt.wanted).set("status.version", tt.running)
+		plan, err := machineSet(d.read(t), d)
+		require.NoError(t, err)
+		assert.Contains(t, plan.CannotCreate, tt.want, tt)
+		assert.Equal(t, tt.want == "", plan.CannotCreate == "", tt)
+	}
+}
+
+func TestOnlyTheClustersControlPlaneHoldsItsWorkers(t *testing.T) {
+	start := func() demo {
+		d := newFleet()
+		d["a"].set("spec.replicas", 4)
+		d.add(newObject(kubeadm, "cp")).set("spec.version", "v1.34.1").set("status.version", "v1.33.0")
+		return d
+	}
+	refersTo := func(kind, name string) func(demo) {
+		return func(d demo) { d["demo"].set("spec.controlPlaneRef", object{"kind": kind, "name": name}) }
+	}
+	runScenarios(t, start, machineSet, []scenario{
+		{"its own", refersTo(kubeadm, "cp"), "CannotCreate"},
+		{"a leftover", refersTo(kubeadm, "new"), "ScaleUp +any"},
+		{"one of another provider", refersTo(rke2, "cp"), "ScaleUp +any"},
+		{"with no reference, any", func(demo) {}, "CannotCreate"},
+	})
+}
+
+func TestAPoolWithMachinesLeftOutCreatesNone(t *testing.T) {
+	counting := func(n int) func(demo) {
+		return func(d demo) { d.each("md a", func(o object) { o.set("status.replicas", n) }) }
+	}
+	without := func(names string) func(demo) {
+		return func(d demo) { d.each(names, func(o object) { delete(d, o.at("metadata")["name"].(string)) }) }
+	}
+	runScenarios(t, newFleet, machineDeployment, []scenario{
+		{"all of them, with their sets", all(counting(4), without("a b a1 a2 a3 b1")), "CannotCreate"},
+		{"one set's", all(counting(4), without("b b1")), "CannotCreate"},
+		{"so it repairs none", all(counting(5), func(d demo) { d.report("a1", awaitingRepair+nodeSilent) }), "RepairDeferred"},
+		{"no annotation skips that", all(counting(4), without("b1"), func(d demo) {
+			d["md"].annotate("machineset.cluster.x-k8s.io/skip-preflight-checks", "All")
+		}), "CannotCreate"},
+		{"the status has caught up", all(counting(3), without("b1")), "ScaleUp +any"},
+	})
+	runScenarios(t, newFleet, machineSet, []scenario{
+		{"all of a set's", all(counting(3), without("a1 a2 a3")), "CannotCreate"},
+		{"its status only lags", all(counting(3), without("a1")), "ScaleUp +any"},
+	})
 }

@@ -60,18 +60,20 @@ type controlPlaneFields struct {
 		Version  string `json:"version"`
 	}
 	status struct {
-		Initialization initialization `json:"initialization"`
-		Replicas       int32          `json:"replicas"`
-		Initialized    bool           `json:"initialized"` // v1beta1
-		Ready          bool           `json:"ready"`       // v1beta1
-		ReadyReplicas  int32          `json:"readyReplicas"`
-		Version        string         `json:"version"`
-		Versions       []struct {
-			Version string `json:"version"`
-		} `json:"versions"`
+		Initialization initialization   `json:"initialization"`
+		Replicas       int32            `json:"replicas"`
+		Initialized    bool             `json:"initialized"` // v1beta1
+		Ready          bool             `json:"ready"`       // v1beta1
+		ReadyReplicas  int32            `json:"readyReplicas"`
+		Version        string           `json:"version"`
+		Versions       []runningVersion `json:"versions"`
 	}
 
 	preset presetSpec
+}
+
+type runningVersion struct {
+	Version string `json:"version"`
 }
 
 func (f *controlPlaneFields) decode(d *document, kind string) error {

@@ -24,9 +24,10 @@ import (
 //   - It counts a Machine with no owner that the set would adopt, and does not delete it.
 //     It leaves out a Machine that no longer matches the selector.
 //   - It deletes no Machine that moves between sets. One that is about to move is updating.
-//   - It creates and repairs nothing while the control plane starts or upgrades, unless the set
+//   - It creates and repairs nothing while the Cluster's control plane starts or upgrades, unless the set
 //     skips that preflight check. CannotCreate then has the cause, and so has the name of a
 //     budget with no slot. So append to Budgets, and do not replace them.
+//   - It does the same if the set's status counts Machines, and none is among the objects.
 //
 // With no floor, only a budget limits the repairs of the plan's own Check. One set cannot see another's
 // Check, so two sets that both repair may take the same free slot. Set a Check on the deployment's plan instead.
@@ -118,6 +119,7 @@ func (o *Objects) workers(owner *Object, sets []*Object, md *Object) (rollout.Wo
 			plan.Owned, seen[m] = append(plan.Owned, s), true
 		}
 	}
+	stopCreating(&plan, forgottenWorkers(owner, len(plan.Owned)))
 	if len(protected) > 0 {
 		plan.Protected = named(protected)
 	}

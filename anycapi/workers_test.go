@@ -72,8 +72,7 @@ func TestMachineSet(t *testing.T) {
 
 		{"the control plane upgrades", upgrade("v1.9.0", "v1.34.1"), "CannotCreate"},
 		{"to another build", upgrade("v1.34.1+rke2r1", "v1.34.1+rke2r2"), "CannotCreate"},
-		{"a suffix alone is no upgrade", upgrade("v1.34.1", "v1.34.1+rke2r1"), "ScaleUp +any"},
-		{"nor is a version that is not reported", upgrade("", "v1.34.1"), "ScaleUp +any"},
+		{"a version that is not reported is no upgrade", upgrade("", "v1.34.1"), "ScaleUp +any"},
 		{"one of its machines is behind", grow(func(d demo) {
 			controlPlaneAt(d, "v1.34.1").set("status.versions", []object{{"version": "v1.33.0"}, {"version": "v1.34.1"}})
 		}), "CannotCreate"},
@@ -241,4 +240,20 @@ func BenchmarkPools(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestMovesDropTheSurge(t *testing.T) {
+	rolling := func(unavailable int) func(demo) {
+		return all(makeOld, handOver(3), func(d demo) {
+			d["md"].set("spec.rollout.strategy.rollingUpdate", object{"maxSurge": "50%", "maxUnavailable": unavailable})
+		})
+	}
+	runScenarios(t, newFleet, machineDeployment, []scenario{
+		{"a machine may be down", rolling(1), "Updating"},
+		{"none may, so one is added", rolling(0), "Replacement +any"},
+		{"a surge that exists is no surplus", all(rolling(1), func(d demo) {
+			d["md"].set("spec.replicas", 3)
+		}), "Updating"},
+		{"a missing replica is still made", all(rolling(1), func(d demo) { d["md"].set("spec.replicas", 5) }), "Replacement +any"},
+	})
 }
