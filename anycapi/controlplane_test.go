@@ -281,7 +281,8 @@ func TestAnotherProvider(t *testing.T) {
 
 const (
 	repairRecord = "controlplane.cluster.x-k8s.io/remediation-for"
-	lastRepair   = "controlplane.cluster.x-k8s.io/remediation-in-progress"
+	inProgress   = "controlplane.cluster.x-k8s.io/remediation-in-progress"
+	lastRepair   = "machinepolicy/last-attempt"
 )
 
 func TestRetryRecordsAndLimits(t *testing.T) {

@@ -35,7 +35,7 @@ func (m metadata) object(kind string) *Object {
 	}
 	for _, ref := range slices.Backward(m.OwnerReferences) {
 		if ref.Controller {
-			o.Controller = Reference{Kind: ref.Kind, Name: ref.Name, UID: ref.UID}
+			o.Controller = Reference{Kind: ref.Kind, Name: ref.Name, uid: ref.UID}
 		}
 	}
 	return o

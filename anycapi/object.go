@@ -49,7 +49,9 @@ type Object struct {
 type Reference struct {
 	_ [0]func()
 
-	Kind, Name, UID string
+	Kind, Name string
+
+	uid string
 }
 
 // A condition is an entry of an object's status.
@@ -146,8 +148,8 @@ func (o *Object) Controls(child *Object) bool {
 	switch ref := child.Controller; {
 	case ref.Name != o.Name || child.Namespace != o.Namespace || ref.Name == "":
 		return false
-	case ref.UID != "" && o.UID != "":
-		return ref.UID == o.UID
+	case ref.uid != "" && o.UID != "":
+		return ref.uid == o.UID
 	case o.controlPlane != nil:
 		return !strings.HasPrefix(ref.Kind, kindMachine) // a set, a deployment or a pool
 	default:

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/machinepolicy/machinepolicy/anycapi"
+	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
@@ -37,6 +38,9 @@ func (d demo) takeStep(t *testing.T, owner string, at time.Time) (rollout.Step, 
 	require.NoError(t, err)
 	for annotation, value := range records.Owner {
 		d[owner].annotate(annotation, value)
+	}
+	for _, annotation := range records.Remove {
+		delete(d[owner].at("metadata.annotations"), annotation)
 	}
 	return step, records
 }
@@ -100,7 +104,7 @@ func TestNothingIsRecordedTooEarlyOrWhilePaused(t *testing.T) {
 
 func TestARecordThatCannotBeRead(t *testing.T) {
 	d := newKubeadm()
-	for _, annotation := range []string{lastRepair, setbacksRecord, initializedRecord} {
+	for _, annotation := range []string{lastRepair, inProgress, setbacksRecord, initializedRecord} {
 		_, err := d.read(t).ControlPlane(newKubeadm()["cp"].annotate(annotation, "false"), now)
 		assert.ErrorContains(t, err, `anycapi: KubeadmControlPlane "default/cp": annotation `+annotation+": ")
 	}
@@ -108,8 +112,100 @@ func TestARecordThatCannotBeRead(t *testing.T) {
 	_, err := d.read(t).MachineSet(d["a"].annotate(setbacksRecord, "{"))
 	assert.ErrorContains(t, err, `anycapi: MachineSet "default/a": annotation `+setbacksRecord+": ")
 
+	_, err = d.read(t).Records(newKubeadm()["cp"].annotate(inProgress, "{"), rollout.Step{})
+	assert.ErrorContains(t, err, "annotation "+inProgress+": ")
 	_, err = d.read(t).Records(d["a1"], rollout.Step{})
 	assert.EqualError(t, err, `anycapi: Machine "default/a1": kind: want a ControlPlane or MachineSet or MachineDeployment`)
 	_, err = d.read(t).Records(d["b"], rollout.Step{Setbacks: rollout.Setbacks{"a": now.AddDate(9000, 0, 0)}})
 	assert.ErrorContains(t, err, "anycapi: Step.Setbacks: ")
+}
+
+const thirdAttempt = `{"machine":"m5","timestamp":"2026-06-01T11:50:00Z","retryCount":2}`
+
+// storedByTheLastRelease has the exact annotations that the last release wrote, after m3, m4 and m5 had failed in turn.
+func storedByTheLastRelease() demo {
+	d := newControlPlane(k3s, agentSound)
+	d["cp"].annotate("controlplane.cluster.x-k8s.io/remediation-in-progress", thirdAttempt).
+		annotate("machinepolicy/initialized", "true").
+		annotate("machinepolicy/setbacks", `{"a":"2026-06-01T11:40:00.123Z","b":"2026-06-01T11:50:00.123Z","c":"2026-06-01T11:30:00.123Z"}`)
+	d["m3"].annotate("controlplane.cluster.x-k8s.io/remediation-for", thirdAttempt).set("metadata.creationTimestamp", now.Add(-5*time.Minute))
+	return d
+}
+
+func TestWhatTheLastReleaseStoredStillOpens(t *testing.T) {
+	d, attempt := storedByTheLastRelease(), health.Attempt{Machine: "m5", At: now.Add(-10 * time.Minute), Retries: 2}
+	ago := func(minutes time.Duration) time.Time { return now.Add(123*time.Millisecond - minutes*time.Minute) }
+	for _, stage := range []string{"as it was stored", "after the move to our key"} {
+		plan := d.plan(t)
+		assert.Equal(t, attempt, plan.LastAttempt, stage)
+		assert.Equal(t, map[string]health.Attempt{"m3": attempt}, plan.History, stage)
+		assert.Equal(t, rollout.Setbacks{"a": ago(20), "b": ago(10), "c": ago(30)}, plan.Setbacks, stage)
+		assert.False(t, plan.NeverInitialized, stage)
+
+		d.takeStep(t, "cp", now)
+		assert.NotContains(t, d["cp"].at("metadata.annotations"), inProgress, stage)
+	}
+	_, records := d.takeStep(t, "cp", now)
+	assert.Empty(t, records.Owner)
+	assert.Empty(t, records.Remove)
+
+	runScenarios(t, storedByTheLastRelease, controlPlane, []scenario{
+		{"its retries still count", func(d demo) { neverJoined(d["m3"]); d["cp"].set("spec.remediationStrategy.maxRetry", 2) }, "RetryLimit"},
+	})
+}
+
+func TestARepairLeavesNoMarkThatStopsTheProvidersOwnCode(t *testing.T) {
+	d := newKubeadm()
+	neverJoined(d["m3"])
+	step, records := d.takeStep(t, "cp", now)
+	require.True(t, step.Repair)
+	assert.NotContains(t, records.Owner, inProgress)
+}
+
+// The provider's own code removes its mark when it creates the replacement.
+func TestTheProvidersMarkStaysUntilTheReplacement(t *testing.T) {
+	d := newKubeadm()
+	d["cp"].annotate(inProgress, thirdAttempt)
+	d["m3"].set("metadata.deletionTimestamp", now)
+	_, records := d.takeStep(t, "cp", now)
+	assert.Empty(t, records.Remove)
+
+	delete(d, "m3")
+	d.report("cp", "CertificatesAvailable=False")
+	_, records = d.takeStep(t, "cp", now)
+	assert.Empty(t, records.Remove)
+
+	d.report("cp", "CertificatesAvailable=True")
+	step, records := d.takeStep(t, "cp", now)
+	require.Equal(t, rollout.Create, step.Action)
+	assert.Equal(t, []string{inProgress}, records.Remove)
+	assert.Equal(t, map[string]string{repairRecord: thirdAttempt}, records.Machine)
+}
+
+func TestAMarkWithNoRepairUnderWayIsRemoved(t *testing.T) {
+	for story, edit := range map[string]func(demo){
+		"the replacement came first, or the deletion failed": func(demo) {},
+		"another machine is going since": func(d demo) {
+			d["m1"].set("metadata.deletionTimestamp", now)
+			d["m3"].set("metadata.creationTimestamp", now.Add(-5*time.Minute))
+		},
+	} {
+		d := newKubeadm()
+		d["cp"].annotate(inProgress, thirdAttempt)
+		edit(d)
+		_, records := d.takeStep(t, "cp", now)
+		assert.Equal(t, []string{inProgress}, records.Remove, story)
+	}
+}
+
+// A provider may go back to its own code for a while. And a program may ignore Records.Remove.
+func TestTheLaterOfTwoAttemptsCounts(t *testing.T) {
+	const earlier = `{"machine":"m0","timestamp":"2026-06-01T11:00:00Z","retryCount":7}`
+	for ours, theirs := range map[string]string{earlier: thirdAttempt, thirdAttempt: earlier} {
+		d := newKubeadm()
+		d["cp"].annotate(lastRepair, ours).annotate(inProgress, theirs)
+		assert.Equal(t, "m5", d.plan(t).LastAttempt.Machine)
+		d.takeStep(t, "cp", now)
+		assert.Equal(t, "m5", d.plan(t).LastAttempt.Machine)
+	}
 }

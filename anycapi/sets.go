@@ -48,7 +48,7 @@ func (o *Objects) siblingsOf(set *Object) []*Object {
 	if md := o.deploymentOf(set); md != nil {
 		sets = o.setsOf(md)
 	} else if ref := set.Controller; ref.Name != "" {
-		sets = o.controlledBy(&Object{Kind: ref.Kind, Namespace: set.Namespace, Name: ref.Name, UID: ref.UID}, kindSet)
+		sets = o.controlledBy(&Object{Kind: ref.Kind, Namespace: set.Namespace, Name: ref.Name, UID: ref.uid}, kindSet)
 	}
 	return where(sets, func(other *Object) bool { return other.Name != set.Name })
 }

@@ -18,10 +18,15 @@ func (r *reconciler) storeRecords(ctx context.Context, v *view) error {
 	for annotation, value := range v.records.Owner {
 		metav1.SetMetaDataAnnotation(&v.kcp.ObjectMeta, annotation, value)
 	}
+	for _, annotation := range v.records.Remove {
+		delete(v.kcp.Annotations, annotation)
+	}
 	return r.client.Update(ctx, v.kcp)
 }
 
-func (v *view) hasNewRecords() bool { return len(v.records.Owner) > 0 || v.converted && v.isActive() }
+func (v *view) hasNewRecords() bool {
+	return len(v.records.Owner)+len(v.records.Remove) > 0 || v.converted && v.isActive()
+}
 
 // An earlier version stored these on the control plane. A new copy of this controller does not need them.
 const (

@@ -135,7 +135,7 @@ func recordsOutliveARestart(t *testing.T, server *rest.Config) {
 	w.stop()
 
 	w.settled()
-	record := w.controlPlane().Annotations[controlplanev1.RemediationInProgressAnnotation]
+	record := w.controlPlane().Annotations[anycapi.LastAttemptAnnotation]
 	assert.Regexp(t, `"machine":"`+failed.Name+`".*"retryCount":1`, record)
 	assert.Contains(t, w.controlPlane().Annotations[anycapi.SetbacksAnnotation], `"`+w.deadDomain+`":`)
 	for _, m := range w.machines() {
