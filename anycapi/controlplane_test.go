@@ -155,7 +155,7 @@ func TestKubeadm(t *testing.T) {
 		}, "FirstMachine +c"},
 		{"the wrong Cluster", func(d demo) { d["cp"].label("cluster.x-k8s.io/cluster-name", "other") }, owner + `it belongs to the Cluster "other", not to "demo"`},
 		{"a move wipes every status", wiped, "NothingServing"},
-		{"a first machine that never came up", firstMachineFailed, "Outdated m1"},
+		{"a first machine that never came up", firstMachineFailed, "NothingServing"},
 		{"or whose status is wiped", func(d demo) { firstMachineFailed(d); delete(d["m1"], "status") }, "NothingServing"},
 		{"the owner says that it did come up", func(d demo) { firstMachineFailed(d); d["cp"].set("status.initialized", true) }, "NothingServing"},
 		{"the same in v1beta2", func(d demo) {
@@ -235,7 +235,7 @@ func TestK3s(t *testing.T) {
 	rolloutAfter := func(field string, after time.Time) func(demo) {
 		return func(d demo) {
 			d["cp"].set(field, after)
-			d.each("m2 m3", func(m object) { m.set("metadata.creationTimestamp", now.Add(-time.Minute)) })
+			d.each("m2 m3", func(m object) { m.set("metadata.creationTimestamp", now.Add(-10*time.Minute)) })
 		}
 	}
 	runScenarios(t, start, controlPlane, []scenario{

@@ -64,8 +64,9 @@ func TestAControlPlaneReadsItsRecordsBack(t *testing.T) {
 	assert.Empty(t, records.Owner, "all is stored already")
 	assert.Equal(t, map[string]string{repairRecord: attempt}, records.Machine)
 
+	d["m1"].set("spec.failureDomain", "c")
 	_, records = d.takeStep(t, "cp", now.Add(2*time.Hour))
-	assert.Equal(t, map[string]string{setbacksRecord: "{}"}, records.Owner, "the setback has run out")
+	assert.Equal(t, map[string]string{setbacksRecord: "{}"}, records.Owner, "the setback has run out, and a machine works there")
 
 	delete(d, "m1")
 	delete(d, "m2")

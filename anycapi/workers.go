@@ -91,6 +91,7 @@ func (o *Objects) workers(owner *Object, sets []*Object, md *Object) (rollout.Wo
 		Replicas: r.replicas(owner.pool.Replicas), Policy: selection.Workers(r.age(owner.pool)), Seed: template.ClusterName,
 		Paused: o.isPaused(owner), Deleting: o.isDeleting(owner),
 	}
+	plan.ScaleToZero = plan.Replicas == 0
 	o.preflightWorkers(&plan, owner)
 	r.fail("spec.selector", owner.pool.Selector.validate())
 	var err error

@@ -54,6 +54,7 @@ type Deferral struct {
 	Key     string // the machine's key, if that budget or breaker is per key
 
 	// Until is when the budget's window ends. It is zero if the budget always applies.
+	// For a machine that is exempt during its update, it is when that ends.
 	Until time.Time
 
 	refusal ledger.Refusal // has the counts
@@ -73,6 +74,9 @@ func (d Deferral) String() string {
 	r.Machine, r.Kind, r.By, r.Key, r.Until, r.Tripped = d.Machine, string(d.Kind), d.By, d.Key, d.Until, d.Reason == ReasonBreakerTripped
 	if r.Tripped || d.Reason == ReasonBudgetFull {
 		return r.String()
+	}
+	if d.Machine != nil && d.Machine.Updating && !d.Machine.RepairExempt {
+		return r.Because("it is being updated")
 	}
 	return r.Because("it is exempt")
 }

@@ -14,7 +14,10 @@ import (
 // When much fails at once the cause is seldom the machines, and replacing them makes it worse.
 //
 // The breaker counts every machine in its scope whose verdict is not [Healthy].
-// A breaker can also halt a rollout: see [Ledger.Breakers].
+// It can also stop other disruptions: see [Ledger.Breakers].
+//
+// While any machine works, no breaker holds an outdated machine that failed to start.
+// So a corrected spec reaches the machines that have tripped it.
 type Breaker struct {
 	_ [0]func()
 

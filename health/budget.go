@@ -2,9 +2,7 @@ package health
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
@@ -30,8 +28,7 @@ type Budget struct {
 	// its own, with the same Max. That takes one pass, however many keys there are.
 	Per func(*machine.Snapshot) string
 
-	// Kinds is the disruptions that the budget limits. The default is repairs only.
-	// So a Max of zero freezes only repairs, unless Kinds names more.
+	// Kinds is the disruptions that the budget limits. The default is all.
 	Kinds []Kind
 
 	// Window says when the budget applies. The default is always.
@@ -42,19 +39,22 @@ type Budget struct {
 	Max      Limit
 	Rounding Rounding
 
-	// CountNotJoined makes a disruption last until its replacement has a node. A new
-	// machine uses a slot until it joins, fails or reaches the join timeout. In a plan,
-	// so does a replacement that has not been created yet.
+	// CountNotJoined makes a disruption last until its replacement works. A machine that has not
+	// started uses a slot, until its join timeout ends or a health check gives up on it.
+	// In a plan, so does a replacement that has not been created yet.
 	CountNotJoined bool
 
-	// CountUnavailable makes every machine that is not available use a slot. Those slots
-	// keep only available machines waiting, or dead ones would block their own repair.
+	// CountUnavailable makes every machine that is down use a slot. That is one that is not available,
+	// or whose API server or etcd member is failing. Those slots keep only the other
+	// machines waiting, or dead ones would block their own repair.
 	CountUnavailable bool
 }
 
 func (b Budget) validate() error {
-	if slices.Contains(b.Kinds, "") {
-		return errors.New(`Kinds has the empty kind ""`)
+	for _, kind := range b.Kinds {
+		if err := kind.validate(); err != nil {
+			return fmt.Errorf("Kinds: %w", err)
+		}
 	}
 	if _, err := b.Max.Of(0, b.Rounding); err != nil {
 		return fmt.Errorf("Max: %w", err)

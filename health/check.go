@@ -22,6 +22,9 @@ type Check struct {
 	// That is any status but HealthCheck that is unhealthy or unknown. An unknown etcd member does
 	// not count while the API server and the node work. Zero switches it off.
 	//
+	// Say a node registers early, and then needs eight minutes for its drivers. A machine that has failed
+	// since it was new also gets its whole StartupTimeout, or [DefaultJoinTimeout] if that is zero.
+	//
 	// Say a machine loses its status for a minute, and so seems not to have joined. If its
 	// Since is after its creation, it gets this time too, even if its StartupTimeout is over.
 	FailingFor time.Duration
@@ -63,10 +66,11 @@ type Timeout struct {
 //  3. [Suspect], if it has not joined, or a timeout is running;
 //  4. [Healthy] otherwise.
 //
+// No timeout starts before the machine was created.
 // A failure or a condition whose start is not known never times out. Its machine stays suspect.
 //
 // It is an error if now is zero, a timeout is invalid, a name is empty or
-// repeated, or a machine that has not joined has no creation time.
+// repeated, or a machine that has not joined has a healthy node or no creation time.
 func (c Check) Judge(machines []*machine.Snapshot, now time.Time) (Report, error) {
 	if err := c.validate(machines, now); err != nil {
 		return Report{}, fmt.Errorf("health: %w", err)
@@ -92,7 +96,7 @@ func (c Check) judge(m *machine.Snapshot, now time.Time) Verdict {
 	if m.NodeDeleted {
 		expired = append(expired, Cause{Reason: ReasonNodeDeleted})
 	}
-	for _, cause := range c.timedCauses(m) {
+	for _, cause := range c.timedCauses(m, now) {
 		if cause.Deadline.IsZero() || now.Before(cause.Deadline) {
 			pending, v.RecheckAt = append(pending, cause), clock.Earliest(v.RecheckAt, cause.Deadline)
 		} else {
@@ -108,7 +112,7 @@ func (c Check) judge(m *machine.Snapshot, now time.Time) Verdict {
 	return v
 }
 
-func (c Check) timedCauses(m *machine.Snapshot) []Cause {
+func (c Check) timedCauses(m *machine.Snapshot, now time.Time) []Cause {
 	var causes []Cause
 	if !m.Joined {
 		cause := Cause{Reason: ReasonNotJoined}
@@ -121,28 +125,27 @@ func (c Check) timedCauses(m *machine.Snapshot) []Cause {
 		}
 		causes = append(causes, cause)
 	}
-	if c.FailingFor > 0 && m.Joined && isFailing(m) {
-		causes = append(causes, Cause{Reason: ReasonFailing, Deadline: c.deadline(m.Since, c.FailingFor)})
+	if c.FailingFor > 0 && m.Joined && state.Failing(m) {
+		cause := Cause{Reason: ReasonFailing, Deadline: c.deadline(m, m.Since, c.FailingFor)}
+		if toStart := cmp.Or(c.StartupTimeout, DefaultJoinTimeout); !m.Since.IsZero() && state.NotStarted(m, toStart, now) {
+			cause.Deadline = clock.Latest(cause.Deadline, state.Started(m).Add(toStart))
+		}
+		causes = append(causes, cause)
 	}
-	causes = append(causes, c.bad(ReasonNodeCondition, m.NodeConditions, c.NodeConditions)...)
-	return append(causes, c.bad(ReasonMachineCondition, m.Conditions, c.MachineConditions)...)
+	causes = append(causes, c.bad(m, ReasonNodeCondition, m.NodeConditions, c.NodeConditions)...)
+	return append(causes, c.bad(m, ReasonMachineCondition, m.Conditions, c.MachineConditions)...)
 }
 
-func isFailing(m *machine.Snapshot) bool {
-	return m.APIServer.Failing() || m.Components.Failing() || m.Node.Failing() || m.Readiness.Failing() ||
-		m.Etcd.Failing() && !state.OnlyMemberUnknown(m)
-}
-
-// deadline is zero for a failure whose start is not known.
-func (c Check) deadline(since time.Time, timeout time.Duration) time.Time {
+// deadline is zero for a failure whose start is not known. A node's clock may be wrong, so no timeout starts before m was created.
+func (c Check) deadline(m *machine.Snapshot, since time.Time, timeout time.Duration) time.Time {
 	if since.IsZero() {
 		return since
 	}
-	return clock.Latest(since, c.ObservedSince).Add(timeout)
+	return clock.Latest(since, m.Created, c.ObservedSince).Add(timeout)
 }
 
 // bad returns a cause for each condition that has a timeout; of several, the shortest counts.
-func (c Check) bad(reason Reason, conditions []machine.Condition, timeouts []Timeout) []Cause {
+func (c Check) bad(m *machine.Snapshot, reason Reason, conditions []machine.Condition, timeouts []Timeout) []Cause {
 	var causes []Cause
 	for _, condition := range conditions {
 		cause, isBad := Cause{Reason: reason, Condition: condition}, false
@@ -150,7 +153,7 @@ func (c Check) bad(reason Reason, conditions []machine.Condition, timeouts []Tim
 			if t.Type != condition.Type || t.Status != condition.Status {
 				continue
 			}
-			isBad, cause.Deadline = true, clock.Earliest(cause.Deadline, c.deadline(condition.Since, t.After))
+			isBad, cause.Deadline = true, clock.Earliest(cause.Deadline, c.deadline(m, condition.Since, t.After))
 		}
 		if isBad {
 			causes = append(causes, cause)

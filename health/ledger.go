@@ -5,16 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/ledger"
 	"github.com/machinepolicy/machinepolicy/internal/roster"
-	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
 // A Kind says why a machine is disrupted. You may use kinds of your own, such as "Underutilized".
+// One that differs from ours only by case is an error.
 type Kind string
 
 // The kinds of disruption that plans ask for.
@@ -23,6 +24,19 @@ const (
 	KindRollout   Kind = "Rollout"
 	KindScaleDown Kind = "ScaleDown"
 )
+
+// validate refuses a kind that only looks like one of ours. No plan would ever meet it.
+func (k Kind) validate() error {
+	if k == "" {
+		return errors.New(`"" is empty`)
+	}
+	for _, ours := range []Kind{KindRepair, KindRollout, KindScaleDown} {
+		if k != ours && strings.EqualFold(string(k), string(ours)) {
+			return fmt.Errorf("%q is misspelt: use Kind%s, which is %q", k, ours, ours)
+		}
+	}
+	return nil
+}
 
 // A Disruption is a wish to take one machine out of service.
 type Disruption struct {
@@ -45,11 +59,11 @@ type Ledger struct {
 	Machines []*machine.Snapshot // all that count in a budget, of every pool
 	Budgets  []Budget
 
-	// Breakers halt disruptions of [KindRollout] while more than MaxUnhealthy machines are
-	// not available. Machines that are deleting or updating, or still have time to join, are not counted.
+	// Breakers stop every kind but [KindScaleDown] while more than MaxUnhealthy machines are down.
+	// Machines that are deleting or updating, or still have time to start, are not counted.
 	Breakers []Breaker
 
-	// JoinTimeout is how long a machine that has not joined uses a slot under
+	// JoinTimeout is how long a machine that has not started uses a slot under
 	// [Budget.CountNotJoined]. The default is [DefaultJoinTimeout].
 	JoinTimeout time.Duration
 }
@@ -73,7 +87,7 @@ func (l Ledger) Admit(wanted []Disruption, now time.Time) (Admission, error) {
 	if now.IsZero() {
 		return Admission{}, errors.New("health: now is the zero time")
 	}
-	a, err := l.admit(wanted, ledger.View{Now: now, Finding: func(*machine.Snapshot) state.Finding { return state.NotJudged }})
+	a, err := l.admit(wanted, ledger.View{Now: now})
 	if err != nil {
 		return Admission{}, fmt.Errorf("health: %w", err)
 	}
@@ -95,10 +109,7 @@ func (l Ledger) admit(wanted []Disruption, view ledger.View) (Admission, error) 
 		}
 		a.notOnlyRepairs = a.notOnlyRepairs || d.Kind != KindRepair
 		claim := ledger.Claim{Machine: d.Machine, Kind: string(d.Kind), Missing: d.Missing}
-		var refusal *ledger.Refusal
-		if d.Kind == KindRollout {
-			refusal = book.Tripped(claim)
-		}
+		refusal := book.Tripped(claim)
 		if refusal == nil {
 			refusal = queue.Admit(claim)
 		}
@@ -125,9 +136,6 @@ func (l Ledger) Open(view ledger.View) (ledger.Book, error) {
 	view.JoinTimeout = cmp.Or(l.JoinTimeout, DefaultJoinTimeout)
 	book := ledger.Open(budgets, breakers, l.Machines, view)
 	book.WindowsChangeAt = changesAt
-	if !view.Now.IsZero() && (len(breakers) > 0 || slices.ContainsFunc(l.Budgets, func(b Budget) bool { return b.CountNotJoined })) {
-		book.CountsChangeAt = view.FirstTimeout(l.Machines)
-	}
 	return book, nil
 }
 
@@ -141,8 +149,8 @@ func (l Ledger) validate(wanted []Disruption) error {
 		case d.Machine == nil:
 		case known[d.Machine.Name] == nil:
 			return fmt.Errorf("the disruption of %q: the machine is not among Machines", d.Machine.Name)
-		case d.Kind == "":
-			return fmt.Errorf(`the disruption of %q: Kind "" is empty`, d.Machine.Name)
+		case d.Kind.validate() != nil:
+			return fmt.Errorf("the disruption of %q: Kind %w", d.Machine.Name, d.Kind.validate())
 		case d.Missing < 0:
 			return fmt.Errorf("the disruption of %q: Missing %d is negative", d.Machine.Name, d.Missing)
 		}

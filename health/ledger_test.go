@@ -53,7 +53,7 @@ func TestLedger(t *testing.T) {
 	untilJoined := health.Budget{Max: health.Count(1), CountNotJoined: true}
 	runLedger(t, []ledgerCase{
 		{"slots go in the order given", one, "m1; m2", "Repair:m2 Repair:m1", "Repair m2; defer m1.", 0},
-		{"a budget limits repairs only", health.Budget{}, "m1; m2", "Rollout:m1 Repair:m2", "Disrupt m1; defer m2.", 0},
+		{"a budget limits every kind by default", health.Budget{}, "m1; m2", "Rollout:m1 Repair:m2", "No disruption starts; defer m1 and m2.", 0},
 		{"a machine uses one slot", one, "m1; m2", "Repair:m1 Repair:m1 Repair:m2", "Repair m1; defer m2.", 0},
 		{"a joining machine uses one until the timeout", untilJoined, "m1 nodeless age=5m; m2", "Repair:m2", "No repair starts; defer m2.", 15 * time.Minute},
 		{"but does not stand in its own way", untilJoined, "m1 nodeless age=5m", "Repair:m1", "Repair m1.", 0},

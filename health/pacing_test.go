@@ -91,7 +91,8 @@ func TestBadBudgets(t *testing.T) {
 		budget health.Budget
 		want   string
 	}{
-		{health.Budget{Kinds: []health.Kind{""}}, `Kinds has the empty kind ""`},
+		{health.Budget{Kinds: []health.Kind{""}}, `Kinds: "" is empty`},
+		{health.Budget{Kinds: []health.Kind{"rollout"}}, `Kinds: "rollout" is misspelt: use KindRollout`},
 		{health.Budget{Window: health.Window{Duration: time.Hour}}, "Window.Next is nil"},
 		{health.Budget{Window: every(time.Hour, 0)}, "Window.Duration 0s is not above zero"},
 		{health.Budget{Window: every(time.Hour, -time.Hour)}, "Window.Duration -1h0m0s is not above zero"},
@@ -115,7 +116,7 @@ func TestBreakerHaltsARollout(t *testing.T) {
 	const machines = "a1 in=a; a2 in=a node-down; a3 in=a unobservable; b1 in=b; b2 in=b deleting; b3 in=b nodeless age=1m; b4 in=b nodeless; c1 in=c"
 	a, err := disrupt(ledger, machines, "Rollout:a1 Repair:a2 ScaleDown:a3 Rollout:b1 Rollout:c1", now)
 	require.NoError(t, err)
-	assert.Equal(t, "a2 a3 b1 c1", sketch.Names(a.Started...))
+	assert.Equal(t, "a3 b1 c1", sketch.Names(a.Started...))
 	assert.Equal(t, "The replacement of a1 is deferred: breaker zone for a counts 2 machines not healthy, and allows 0 to 1.", a.Deferred[0].String())
 }
 

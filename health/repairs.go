@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/ledger"
 	"github.com/machinepolicy/machinepolicy/internal/roster"
 	"github.com/machinepolicy/machinepolicy/internal/state"
@@ -14,7 +15,7 @@ import (
 )
 
 // Repairs says how many unhealthy machines may be repaired at once, and which
-// come first. The zero value starts every repair. Whether a control plane can
+// come first. Whether a control plane can
 // spare a machine is for [Quorum.MayRemove] to say.
 //
 // Use it for a health check that runs in another controller than the plan. Otherwise
@@ -22,7 +23,10 @@ import (
 type Repairs struct {
 	_ [0]func()
 
-	Budgets  []Budget
+	Budgets []Budget
+
+	// Breakers stop every repair in an outage. With none, no repair starts while the machines that
+	// are not healthy outnumber half, rounded up. That is 3 of 3, but not 2 of 3.
 	Breakers []Breaker
 
 	// Policy orders the repairs, by way of [selection.Policy.ForRepair].
@@ -34,8 +38,8 @@ type Repairs struct {
 	Peers []*machine.Snapshot
 
 	// Now is the time of the verdicts. A budget with a [Window] needs it. Without it, a
-	// machine that has not joined uses a slot under [Budget.CountNotJoined] until it is
-	// unhealthy. With it, that also ends after JoinTimeout.
+	// machine that is updating is never repaired. One that has not started then uses a slot under
+	// [Budget.CountNotJoined] until it is unhealthy. With it, that also ends after JoinTimeout.
 	Now time.Time
 
 	// JoinTimeout must be the plan's own. The default is [DefaultJoinTimeout].
@@ -50,7 +54,7 @@ type Repairs struct {
 //
 // Each unhealthy machine gets an answer, unless it is deleting or under repair. Its
 // repair starts unless it is exempt, a breaker over it has tripped, or a budget over
-// it is full. Slots go to these groups in turn, each in policy order:
+// it is full. A machine counts as exempt for the first hour of its update. Slots go to these groups in turn, each in policy order:
 //
 //  1. broken machines that await repair;
 //  2. other machines that are not available, or whose control-plane components fail;
@@ -92,7 +96,10 @@ func (r Repairs) admit(verdicts []Verdict) (Admission, error) {
 		}
 		return state.Well
 	}}
-	breakers, err := Ledger{Machines: judged, Breakers: r.Breakers}.Open(view)
+	if len(r.Breakers) == 0 {
+		r.Breakers = []Breaker{{Name: "default", MaxUnhealthy: Percent(50), Rounding: RoundUp}}
+	}
+	breakers, err := Ledger{Machines: judged, Breakers: r.Breakers, JoinTimeout: r.JoinTimeout}.Open(view)
 	if err != nil {
 		return Admission{}, err
 	}
@@ -103,6 +110,8 @@ func (r Repairs) admit(verdicts []Verdict) (Admission, error) {
 		switch tripped := breakers.Tripped(ledger.Claim{Machine: m, Kind: ledger.Repair}); {
 		case m.RepairExempt:
 			stopped = append(stopped, Deferral{Machine: m, Kind: KindRepair, Reason: ReasonRepairExempt})
+		case m.Updating && (m.UpdatedAt.IsZero() || r.Now.Before(m.UpdatedAt.Add(state.UpdateTimeout))):
+			stopped = append(stopped, Deferral{Machine: m, Kind: KindRepair, Reason: ReasonRepairExempt, Until: clock.After(m.UpdatedAt, state.UpdateTimeout)})
 		case tripped != nil:
 			stopped = append(stopped, deferralOf(tripped))
 		default:
@@ -119,6 +128,9 @@ func (r Repairs) admit(verdicts []Verdict) (Admission, error) {
 	a.Started = filters.Select(a.Started, func(m *machine.Snapshot) bool { return inLine[m] })
 	a.Deferred = append(slices.DeleteFunc(a.Deferred, func(d Deferral) bool { return !inLine[d.Machine] }), stopped...)
 	sortByMachine(a.Deferred)
+	for _, d := range stopped {
+		a.RecheckAt = clock.Earliest(a.RecheckAt, d.Until)
+	}
 	return a, err
 }
 

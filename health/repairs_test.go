@@ -28,6 +28,9 @@ func breaker(low, high health.Limit) health.Repairs {
 	return health.Repairs{Breakers: []health.Breaker{{Name: "breaker", MinUnhealthy: low, MaxUnhealthy: high}}}
 }
 
+// neverTrips takes the place of the default breaker, in tests of something else.
+var neverTrips = []health.Breaker{{Name: "never", MaxUnhealthy: health.Percent(100)}}
+
 type repairCase struct {
 	why                          string
 	check                        health.Check
@@ -39,6 +42,9 @@ type repairCase struct {
 func runRepairs(t *testing.T, cases []repairCase) {
 	for _, c := range cases {
 		t.Run(c.why, func(t *testing.T) {
+			if len(c.repairs.Breakers) == 0 {
+				c.repairs.Breakers = neverTrips
+			}
 			verdicts := judge(t, c.check, c.machines).Verdicts
 			admission, err := c.repairs.Admit(verdicts)
 			require.NoError(t, err)
@@ -248,7 +254,7 @@ func TestNoBudgetIsOverdrawn(t *testing.T) {
 }
 
 func TestRepairsHaveAJoinTimeout(t *testing.T) {
-	repairs := health.Repairs{Budgets: []health.Budget{{Name: "b", Max: health.Count(1), CountNotJoined: true}}, Now: now}
+	repairs := health.Repairs{Budgets: []health.Budget{{Name: "b", Max: health.Count(1), CountNotJoined: true}}, Breakers: neverTrips, Now: now}
 	verdicts := judge(t, health.Check{}, "m1 node-deleted; new nodeless age=30m").Verdicts
 	for timeout, started := range map[time.Duration]string{0: "m1", time.Hour: ""} {
 		repairs.JoinTimeout = timeout

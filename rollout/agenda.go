@@ -70,7 +70,11 @@ func (a agenda) merged() hold {
 		return hold{}
 	}
 	first := a.firstEnd()
-	h := slices.MinFunc(a.where(func(e *entry) bool { return e.hold.until.Equal(first) }), byMachine).hold
+	soonest := a.where(func(e *entry) bool { return e.hold.until.Equal(first) })
+	if waiting := soonest.where(func(e *entry) bool { return e.hold.wording().action == Wait }); len(waiting) > 0 {
+		soonest = waiting
+	}
+	h := slices.MinFunc(soonest, byMachine).hold
 	h.about = a.machines()
 	return h
 }

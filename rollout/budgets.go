@@ -9,13 +9,17 @@ func (s *survey) refusedBy(r *ledger.Refusal) hold {
 	if r == nil {
 		return hold{}
 	}
-	switch r.InPlace = s.isUpdate(r.Machine); {
+	r.InPlace = s.isUpdate(r.Machine)
+	h := hold{reason: ReasonBudgetFull, words: r, rationed: true}
+	switch {
 	case r.Tripped:
-		return hold{reason: ReasonBreakerTripped, words: r}
-	case r.Until.IsZero():
-		return hold{reason: ReasonBudgetFull, words: r}
+		h.reason = ReasonBreakerTripped
+	case !r.Until.IsZero():
+		h.reason, h.until = ReasonWindow, r.Until
+	case r.Queues:
+		h.variant = queued
 	}
-	return hold{reason: ReasonWindow, until: r.Until, words: r}
+	return h
 }
 
 // breakers is a gate. A caller's mark has passed the caller's own breakers.
@@ -26,22 +30,18 @@ func (s *survey) breakers(d due) hold {
 	return s.refusedBy(s.book.Tripped(d.claim()))
 }
 
-// isRefused reports whether a budget or a breaker holds e.
-func (e *entry) isRefused() bool {
-	_, ok := e.hold.words.(*ledger.Refusal)
-	return ok
-}
+func (e *entry) isRefused() bool { return e.hold.rationed }
 
 func (a agenda) refused() agenda { return a.where((*entry).isRefused) }
 
-// deferral returns the standstill of a pool that budgets stop. Repairs alone do not block it.
+// deferral returns the standstill of a pool that budgets stop.
 func (a agenda) deferral(onlyRepairsAreLeft bool) hold {
 	h := a.refused().merged()
 	// A breaker that stops a repair is the cause. The slots may be kept for machines that wait for that repair.
 	if stopped := a.where((*entry).isRepair).heldBy(ReasonBreakerTripped).merged(); !stopped.isZero() && h.reason == ReasonBudgetFull {
-		h.reason, h.words = stopped.reason, stopped.words
+		h.reason, h.words, h.variant = stopped.reason, stopped.words, nil
 	}
-	if onlyRepairsAreLeft && !h.isZero() && h.reason != ReasonWindow {
+	if onlyRepairsAreLeft && h.reason == ReasonBudgetFull {
 		h.reason = ReasonRepairDeferred
 	}
 	return h

@@ -133,6 +133,7 @@ type ControlPlane struct {
 //  2. Retry limits: they hold a repair. They start afresh for a machine that is outdated, or that came from a scale-up.
 //  3. Breakers: those of a [Fleet] stop rollouts, and the repairs of the plan's own Check.
 //  4. Budgets: a machine stays if one has no slot for it.
+//  5. Room: a repair of the plan's own Check needs a host for the replacement.
 //  5. Restart: while a machine is restarting, only a repair goes on.
 //  6. Joining: a machine stays while another is joining.
 //  7. Worst first: a machine that serves stays while another has a lower [machine.Grade], or has no vote.

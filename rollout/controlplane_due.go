@@ -8,7 +8,11 @@ import (
 
 // due lists the machines that should go or be updated, by name.
 func (p *controlPlanePlanner) due() (list []due) {
-	shrinking := p.excess(len(p.owned), len(p.owned)-len(p.old), p.surge) > 0
+	surge := p.surge
+	if p.plan.Rebalance && len(p.old) > 0 {
+		surge = 1 // a move may have left it
+	}
+	shrinking := p.excess(len(p.owned), len(p.owned)-len(p.old)+len(p.misplaced), surge) > 0
 	for _, m := range p.where(filters.Or(p.awaitsRepair, p.isCandidate, p.needsRollout)) {
 		d := surplusOf(m)
 		switch {
@@ -20,8 +24,8 @@ func (p *controlPlanePlanner) due() (list []due) {
 		case len(p.owned) <= p.replicas:
 			d.kind = health.KindRollout // it was asked to be deleted, and goes with the rollout
 		}
-		if p.hasNothingToLose(d) {
-			d.cause = failedFirst
+		if p.neverServed && d.cause == marked {
+			d.cause = failedFirst // without a mark, a wiped control plane would look the same
 		}
 		if list = append(list, d); d.isRepair() && p.isUpdate(m) && !shrinking {
 			list = append(list, p.rolloutOf(m))
@@ -46,11 +50,3 @@ func (p *controlPlanePlanner) isCandidate(m *machine.Snapshot) bool {
 
 // isNext reports whether a rule would take d now, were there no gates.
 func (p *controlPlanePlanner) isNext(d due) bool { return d.isRepair() || p.isCandidate(d.machine) }
-
-// hasNothingToLose reports whether d is a first machine that failed. A wiped control plane looks much the same,
-// so without a caller's mark it must be the only machine, and out of time.
-func (p *controlPlanePlanner) hasNothingToLose(d due) bool {
-	m := d.machine
-	outOfTime := !p.isYoung(m) && (m.Outdated || d.isRepair()) || d.isRepair() && p.failsCheck(m)
-	return p.neverServed && (d.cause == marked || len(p.owned) == 1 && outOfTime)
-}

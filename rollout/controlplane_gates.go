@@ -5,6 +5,7 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/phrase"
 	"github.com/machinepolicy/machinepolicy/internal/roster"
 	"github.com/machinepolicy/machinepolicy/internal/state"
@@ -19,6 +20,7 @@ func (p *controlPlanePlanner) gates() []gate {
 		{"Retry limits", repairs | failedFirst, each(p.retryLimits)},
 		{"Breakers", anyCause, each(p.breakers)},
 		{"Budgets", anyCause, each(p.budgets)},
+		{"Room", judged, each(p.hostForReplacement)},
 		{"Restart", rollouts | surplus, all(p.restarts())},
 		{"Joining", hasServed, each(p.othersJoining)},
 		{"Worst first", hasServed, each(p.worstFirst)},
@@ -42,11 +44,36 @@ func (p *controlPlanePlanner) findHalt() hold {
 	return gravest(
 		p.pause,
 		holdOver(ReasonUnownedMachine, roster.Sorted(p.plan.Unowned)),
-		p.deletions(),
+		p.deletionsBesideDeadVoters(),
 		holdOver(ReasonUnobservable, p.where(filters.Unobservable)),
 		hold{reason: ReasonEtcdAlarm, detail: phrase.Name(alarm)}.onlyIf(alarm != "" && p.isStacked()),
 		hold{reason: ReasonNoMemberList}.onlyIf(lacksList && p.isStacked()),
+		holdOver(ReasonLastMachine, p.owned).onlyIf(p.replicas == 0),
 	)
+}
+
+// deletionsBesideDeadVoters is stuck at once if a member may not leave, because another voter has died.
+func (p *controlPlanePlanner) deletionsBesideDeadVoters() hold {
+	h := p.deletions()
+	for _, m := range p.where(filters.Deleting) {
+		if p.quorum.MayLeave(m.Name).Allowed {
+			continue
+		}
+		down := p.where(func(o *machine.Snapshot) bool {
+			return o.Joined && o.Etcd.Failing() && p.quorum.IsVoter(o.Name) && !filters.Deleting(o) && !o.Unobservable
+		})
+		if slices.ContainsFunc(down, p.isDeadVoter) || len(down) > 0 && h.reason == ReasonDeletionStuck {
+			return hold{reason: ReasonDeletionStuck, about: append(down, m), variant: voterIsDead}
+		}
+		h.until = clock.Earliest(h.until, holdOver(ReasonGrace, filters.Select(down, p.isInGrace)).ending(p.graceEnds).until)
+	}
+	return h
+}
+
+// hostForReplacement holds a machine whose replacement would have no host, not even its own.
+func (p *controlPlanePlanner) hostForReplacement(d due) hold {
+	v := p.room.vacancy(p.owned)
+	return p.room.lack().onlyIf(len(p.owned) <= p.replicas && v.free == 0 && !v.reused[d.machine.FailureDomain])
 }
 
 func (p *controlPlanePlanner) retryLimits(d due) hold {
@@ -105,8 +132,7 @@ func (p *controlPlanePlanner) need(d due) hold {
 	case !p.quorum.MayAdd().Allowed:
 		return needed
 	}
-	v := p.room.vacancy(p.owned)
-	return p.room.lack().onlyIf(v.free == 0 && !v.reused[m.FailureDomain])
+	return p.hostForReplacement(d)
 }
 
 // brokenSpec keeps the old machines while an up-to-date one is broken. The new configuration may be the cause.
@@ -135,13 +161,18 @@ func (a agenda) isComing(m *machine.Snapshot) bool {
 // passingFailure holds a machine that may only seem broken.
 func (p *controlPlanePlanner) passingFailure(d due) hold {
 	switch m := d.machine; {
-	case p.isSpare(m):
-	case !m.Joined && p.isYoung(m):
+	case p.isSound(m), p.isSpare(m):
+	case slices.Contains(p.young, m) && p.hasNotStarted(m):
 		return hold{reason: ReasonJoining, until: p.joinEnds(m)}
 	case p.isInGrace(m):
 		return hold{reason: ReasonGrace, until: p.graceEnds(m)}
+	case !m.Joined:
 	case p.isStacked() && state.OnlyMemberUnknown(m):
 		return hold{reason: ReasonUnobservable, detail: "the etcd member of "}
+	case !state.Failing(m) && !m.NodeDeleted:
+		return hold{reason: ReasonUnobservable, detail: "the statuses of "}
+	case m.Since.IsZero():
+		return untimed(m)
 	}
 	return hold{}
 }

@@ -13,28 +13,30 @@ import (
 func (p *controlPlanePlanner) standstill(a agenda) Step {
 	held := func(reason Reason) hold { return p.next(a).heldBy(reason).merged() }
 	outOfRetries := gravest(held(ReasonRetryPeriod), held(ReasonRetryLimit))
-	joins, warmUps, restarts := p.joins(p.young), p.warmUps(p.warming).onlyIf(len(a) > 0), p.restarts()
-	if joins.detail = "healthy"; len(p.voteless) > 0 {
-		joins.detail = "a healthy etcd voter"
+	warmUps, restarts, goal := p.warmUps(p.warming).onlyIf(len(a) > 0), p.restarts(), "healthy"
+	if len(p.voteless) > 0 {
+		goal = "a healthy etcd voter"
 	}
+	joins, joinsEnd := p.starts(p.young, goal)
 	add := p.quorum.MayAdd().Reason
 	isDown := len(p.owned) > 0 && (add == health.ReasonNothingServing || add == health.ReasonQuorumLost)
-	mayBeDown := slices.ContainsFunc(p.unsound, func(m *machine.Snapshot) bool {
-		return p.quorum.MayRemove(m.Name).Reason == health.ReasonQuorumUnprovable
-	})
+	mayBeDown := !p.quorumDoubt().isZero()
 	recovery := holdOver(ReasonGrace, p.where(p.isInGrace)).ending(p.graceEnds).onlyIf(isDown || mayBeDown)
 	rolloutOrResize := len(p.owned) != p.replicas || slices.ContainsFunc(p.owned, p.needsRollout)
 	// While etcd may be down, a budget is to blame only for a step that quorum allows.
 	wouldHelp := func(e *entry) bool { return !mayBeDown || p.ruling(e.due).Allowed }
+
+	notTimed, inGrace := split(p.next(a).heldBy(ReasonGrace), func(e *entry) bool { return e.hold.until.IsZero() })
 
 	obstacle := p.obstacle(a)
 	h := gravest(
 		obstacle.onlyIf(isDown && !p.mayRecover()),
 		restarts,
 		joins.onlyIf(len(p.joining) > 0 || outOfRetries.isZero()),
-		held(ReasonGrace),
+		inGrace.merged(),
 		recovery,
-		warmUps.onlyIf(!held(ReasonWarmingUp).isZero()),
+		warmUps.onlyIf(!held(ReasonWarmingUp).isZero() || p.wouldCreate(a)),
+		untimed(slices.Concat(notTimed.machines(), p.where(p.cannotBeTimed))...),
 		outOfRetries,
 		a.where(wouldHelp).deferral(!rolloutOrResize && !mayBeDown),
 		held(ReasonUnobservable),
@@ -42,12 +44,23 @@ func (p *controlPlanePlanner) standstill(a agenda) Step {
 		p.mismatch().onlyIf(len(p.unsound) == 0),
 		rest(p.unsound),
 	)
-	return h.step(firstEnd(joins, warmUps, restarts, recovery, hold{until: a.firstEnd()}, hold{until: p.book.ChangesAt()}.onlyIf(len(a) > 0)))
+	return h.step(firstEnd(joinsEnd, warmUps, restarts, recovery, hold{until: a.firstEnd()}, hold{until: p.book.ChangesAt()}.onlyIf(len(a) > 0)))
+}
+
+// quorumDoubt holds a control plane whose etcd has a quorum only if a machine that has not joined is no dead voter.
+func (p *controlPlanePlanner) quorumDoubt() hold {
+	for _, m := range p.unsound {
+		if r := p.quorum.MayRestart(m.Name); r.Reason == health.ReasonQuorumUnprovable {
+			return hold{reason: ReasonQuorumUnprovable, about: p.unsound, words: r}
+		}
+	}
+	return hold{}
 }
 
 // mayRecover reports whether a control plane that is down may come back by itself.
 func (p *controlPlanePlanner) mayRecover() bool {
-	passing, lasting := split(p.owned, filters.Or(among(p.young), p.isInGrace, state.Restarting))
+	mayPass := filters.And(filters.Or(among(p.young), p.isInGrace, state.Restarting), filters.Not(p.isDeadVoter))
+	passing, lasting := split(p.owned, mayPass)
 	return len(passing) > 0 && !p.areHalfOfEtcd(filters.Select(lasting, filters.Etcd(machine.Unhealthy, machine.Unknown)))
 }
 
@@ -57,7 +70,7 @@ func (p *controlPlanePlanner) areHalfOfEtcd(machines []*machine.Snapshot) bool {
 	if p.hasMemberList {
 		voters = len(slices.DeleteFunc(slices.Clone(p.plan.Members), func(m health.Member) bool { return m.Learner }))
 	}
-	return p.isStacked() && 2*filters.Count(machines, filters.And(filters.Joined, filters.Not(p.isVoteless))) >= voters
+	return p.isStacked() && len(machines) > 0 && 2*filters.Count(machines, filters.And(filters.Joined, filters.Not(p.isVoteless))) >= voters
 }
 
 // mismatch notes a member without a machine, or a machine without a vote.
@@ -76,16 +89,18 @@ func (p *controlPlanePlanner) obstacle(a agenda) hold {
 
 	add, lack := p.quorum.MayAdd(), p.room.lack()
 	switch {
-	case len(p.owned) == 1 && p.replicas == 0:
-		return holdOver(ReasonLastMachine, p.owned)
 	case len(p.owned) == 0:
 		return hold{reason: ReasonEtcdMembership, words: sentence("Blocked because etcd has members, but the pool has no machine.")}
 	case len(p.voteless) > 0: // a count of votes would mislead
 		return holdOver(ReasonEtcdMembership, p.voteless)
+	case p.neverServed:
+		return holdOver(ReasonNothingServing, p.owned).as(firstMachineFailed)
 	case add.Reason == health.ReasonNothingServing:
 		return holdOver(ReasonNothingServing, p.owned)
 	case add.Reason == health.ReasonQuorumLost:
 		return hold{reason: ReasonQuorumLost, about: p.unsound, words: add}
+	case len(a.of(judged).heldBy(lack.reason)) > 0:
+		return lack
 	case len(broken) > 0:
 		return holdOver(ReasonBrokenMachine, broken)
 	case add.Allowed && !p.hasRoom() && (p.isBelowTarget() || len(a.heldBy(lack.reason)) > 0):
@@ -98,6 +113,9 @@ func (p *controlPlanePlanner) obstacle(a agenda) hold {
 		} else if r.Reason == health.ReasonQuorumAtRisk && !p.isBelowTarget() {
 			ruling = r // no new machine is wanted
 		}
+	}
+	if doubt := p.quorumDoubt(); !doubt.isZero() {
+		return doubt
 	}
 	if ruling.Allowed {
 		return gravest(holdOver(ReasonBrokenMachine, allBroken), hold{reason: ReasonBrokenMachine, about: p.unsound})

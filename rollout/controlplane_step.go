@@ -18,7 +18,8 @@ func (p controlPlanePlanner) decide(fleet share) (decision, error) {
 	step.detail.controlPlane, step.detail.topology = true, p.plan.Topology
 	// A restore destroys data, so it is advised only if members are known to have failed.
 	step.detail.majorityFailed = p.areHalfOfEtcd(p.where(filters.Etcd(machine.Unhealthy)))
-	return decision{&p.survey, step, a, p.etcdRefusedItsMember}, nil
+	step.Setbacks = p.setbacks(step.Machines)
+	return decision{&p.survey, step, a}, nil
 }
 
 // step follows the numbered rules of [ControlPlane.Next].
@@ -30,12 +31,14 @@ func (p *controlPlanePlanner) step(a agenda) Step {
 		return p.halt.step(p.halt.until)
 	case isFirst && !p.hasRoom(): // rule 2
 		return p.room.lack().step(time.Time{})
+	case isFirst && !p.plan.NeverInitialized:
+		return hold{reason: ReasonNothingServing, variant: notKnownToBeNew}.step(time.Time{})
 	case isFirst:
 		return p.create()
 	case len(repairing) > 0: // rule 3
 		return p.disrupt(p.policy.ForRepair(), repairing)
 	case !p.restarts().isZero(): // rule 4
-	case p.isBelowTarget() && p.mayAdd() && (len(p.owned) < p.replicas || p.maySurge(a)): // rule 5
+	case p.wouldCreate(a) && !p.createsAfterWarmUp(): // rule 5
 		return p.create()
 	case len(free) > 0: // rules 5 and 6
 		return p.disrupt(p.policy, free)
@@ -43,15 +46,22 @@ func (p *controlPlanePlanner) step(a agenda) Step {
 	return p.standstill(a) // rule 7
 }
 
-// etcdRefusedItsMember reports whether a voter in another domain is down. Etcd then takes no new member, wherever it is.
-func (p *controlPlanePlanner) etcdRefusedItsMember(m *machine.Snapshot) bool {
-	return slices.ContainsFunc(p.owned, func(o *machine.Snapshot) bool {
-		return o.Joined && o.Etcd.Failing() && o.FailureDomain != m.FailureDomain && p.quorum.IsVoter(o.Name)
-	})
-}
-
 func (p *controlPlanePlanner) mayAdd() bool {
 	return len(p.joining) == 0 && p.hasRoom() && p.quorum.MayAdd().Allowed
+}
+
+func (p *controlPlanePlanner) wouldCreate(a agenda) bool {
+	return p.isBelowTarget() && p.mayAdd() && (len(p.owned) < p.replicas || p.maySurge(a))
+}
+
+// createsAfterWarmUp reports whether one more untried machine is too many. It is if it would take the majority from
+// the voters that have proved themselves. It also is if it is a surge, while the new spec is on trial.
+func (p *controlPlanePlanner) createsAfterWarmUp() bool {
+	if len(p.owned) >= p.replicas && slices.ContainsFunc(p.warming, filters.Not(p.needsRollout)) {
+		return true
+	}
+	voters := p.where(p.isWorking)
+	return len(p.warming) > 0 && p.isStacked() && 2*filters.Count(voters, filters.Not(p.isUnproven)) == len(voters)+1
 }
 
 // maySurge reports whether some machine may be replaced, and every up-to-date one is well.

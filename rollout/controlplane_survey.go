@@ -15,7 +15,7 @@ import (
 	"github.com/machinepolicy/machinepolicy/selection"
 )
 
-const defaultGrace = 5 * time.Minute
+const defaultGrace, defaultMinReady = 5 * time.Minute, 5 * time.Minute
 
 // A controlPlanePlanner is a survey, with the facts that only a control plane has.
 type controlPlanePlanner struct {
@@ -30,8 +30,9 @@ type controlPlanePlanner struct {
 	young, joining []*machine.Snapshot // of the unsound and the voteless
 	warming        []*machine.Snapshot // sound, but not for MinReady yet
 
-	halt          hold // see findHalt
-	surge         int  // the target size, less Replicas
+	detours       Setbacks // those that have run out, and are still on record
+	halt          hold     // see findHalt
+	surge         int      // the target size, less Replicas
 	hasMemberList bool
 	neverServed   bool // the caller says so, and nothing says otherwise
 }
@@ -40,14 +41,11 @@ func (c ControlPlane) survey(now time.Time) (planner, error) {
 	c.Grace = cmp.Or(c.Grace, defaultGrace)
 	p := &controlPlanePlanner{plan: c, survey: survey{
 		now: now, owned: roster.Sorted(c.Owned), replicas: c.Replicas, policy: c.Policy, inPlace: c.InPlace, pause: pauseOf(c.Paused, c.Deleting),
-		timeouts: timeouts{c.MinReady, c.JoinTimeout, c.DeletionTimeout, c.UpdateTimeout},
-		room:     room{failuredomain.Layout{Domains: c.Domains, Seed: c.Seed, Capacity: c.Capacity, Avoid: c.Avoid}, c.Setbacks, c.CannotCreate},
+		timeouts: timeouts{minReady: max(0, cmp.Or(c.MinReady, defaultMinReady)), join: c.JoinTimeout, deletion: c.DeletionTimeout, update: c.UpdateTimeout},
+		room:     room{layout: failuredomain.Layout{Domains: c.Domains, Seed: c.Seed, Capacity: c.Capacity, Avoid: c.Avoid}, record: c.Setbacks, cannotCreate: c.CannotCreate},
 	}}
 	if err := cmp.Or(p.prepare(selection.ControlPlane(), c.Check), clock.NotNegative("Grace", c.Grace)); err != nil {
 		return nil, err
-	}
-	if c.Rebalance {
-		p.findMisplaced(p.surgeFor(nil), nil)
 	}
 	var err error
 	if p.quorum, err = p.quorumOf(p.owned); err != nil {
@@ -55,12 +53,20 @@ func (c ControlPlane) survey(now time.Time) (planner, error) {
 	}
 	p.hasMemberList = len(c.Members) > 0 && p.isStacked()
 	p.neverServed = c.NeverInitialized && !p.hasMemberList && !slices.ContainsFunc(p.owned, filters.Joined)
+	if c.Rebalance {
+		p.rebalance(1, nil)
+	} else {
+		p.undoDetour()
+	}
+	if p.boot = p.join; !slices.ContainsFunc(p.owned, p.needsRollout) {
+		p.minReady = 0 // the warm-up is for a rollout
+	}
 	p.old, p.unsound, p.warming = p.where(p.needsReplacementFirst), p.where(p.isUnsound), p.where(p.isWarming)
 	p.voteless = p.where(filters.And(p.serves, p.isVoteless))
 	p.young = p.where(filters.And(p.isYoung, p.isUnfinished))
 	p.joining = filters.Select(p.young, p.isJoining)
-	if len(p.old) > 0 {
-		p.surge = p.surgeFor(p.old)
+	if len(p.old) > 0 && p.needsSurge() {
+		p.surge = 1
 	}
 	p.findExtras(filters.And())
 	p.halt = p.findHalt()
@@ -71,14 +77,11 @@ func (p *controlPlanePlanner) quorumOf(machines []*machine.Snapshot) (health.Quo
 	return health.ControlPlane{Owned: machines, Topology: p.plan.Topology, Members: p.plan.Members, JoinTimeout: p.join}.Quorum(p.now)
 }
 
-// surgeFor returns how many machines beyond Replicas a rollout needs. Even under DeleteFirst,
-// the only machine cannot be deleted, and neither of two voters can restart.
-func (p *controlPlanePlanner) surgeFor(old []*machine.Snapshot) int {
-	updates := slices.ContainsFunc(old, p.isUpdatable)
-	if !p.plan.DeleteFirst || p.replicas == 1 && !updates || p.replicas == 2 && updates && p.isStacked() {
-		return 1
-	}
-	return 0
+// needsSurge reports whether the rollout needs a machine beyond Replicas. Even under DeleteFirst,
+// a move creates first, the only machine cannot be deleted, and neither of two voters can restart.
+func (p *controlPlanePlanner) needsSurge() bool {
+	updates := slices.ContainsFunc(p.old, p.isUpdatable)
+	return !p.plan.DeleteFirst || len(p.misplaced) > 0 || p.replicas == 1 && !updates || p.replicas == 2 && updates && p.isStacked()
 }
 
 func (p *controlPlanePlanner) isBelowTarget() bool { return len(p.owned)-p.surge < p.replicas }
@@ -120,7 +123,12 @@ func (p *controlPlanePlanner) isInGrace(m *machine.Snapshot) bool {
 }
 
 func (p *controlPlanePlanner) graceEnds(m *machine.Snapshot) time.Time {
-	return clock.After(m.Since, p.plan.Grace)
+	return p.survey.graceEnds(m, p.plan.Grace)
+}
+
+// isDeadVoter reports whether m has joined etcd, and its member has been down for longer than the grace.
+func (p *controlPlanePlanner) isDeadVoter(m *machine.Snapshot) bool {
+	return m.Joined && m.Etcd.Failing() && p.quorum.IsVoter(m.Name) && !state.Restarting(m) && p.isPast(p.graceEnds(m))
 }
 
 // reliableBesides counts the machines, other than m, that match and can be relied on. It stops at

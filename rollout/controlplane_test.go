@@ -44,7 +44,7 @@ func TestControlPlaneRules(t *testing.T) {
 
 		{"1: a deletion holds even a repair", three, "m1 deleting; m2; m3; m4; m5 dead awaiting", "wait Deleting m1"},
 
-		{"2: the first machine needs no quorum", three, "", "create FirstMachine -"},
+		{"2: the first machine needs no quorum", neverServed, "", "create FirstMachine -"},
 		{"2: zero replicas get no machine", controlPlane{}, "", "none Settled"},
 
 		{"3: a repair comes before an update in place", three, "m1 updating; m2; m3 dead awaiting", "delete Repair m3"},
@@ -64,7 +64,7 @@ func TestControlPlaneRules(t *testing.T) {
 		{"5: unless etcd is external", external, "m1 no-etcd; m2 dead", "create ScaleUp -"},
 		{"5: no surge while an up-to-date machine is unsound", three, "m1 outdated; m2 outdated; m3 degraded", "blocked BrokenMachine m3"},
 		{"5: an unsound outdated machine does not stop the surge", three, "m1 outdated api-down; m2; m3", "create Replacement -"},
-		{"5: failing that, an unsound outdated machine goes", three, "m1 outdated; m2 outdated dead; m3 outdated", "delete Outdated m2"},
+		{"5: failing that, an unsound outdated machine goes", three, "m1 outdated; m2 outdated dead since=1h; m3 outdated", "delete Outdated m2"},
 		{"5: but never a sound one", listed("m1 m2 m3 x?"), "m1 outdated; m2; m3", "blocked EtcdMembership"},
 		{"5: one replica always surges", controlPlane{Replicas: 1, DeleteFirst: true}, "m1 outdated", "create Replacement -"},
 		{"5: one replica surges for a repair", controlPlane{Replicas: 1, Domains: abc[:1]}, "m1 in=a degraded awaiting", "create Replacement a"},
@@ -83,9 +83,9 @@ func TestControlPlaneRules(t *testing.T) {
 		{"removable: a down one need not", external, "m1; m2 api-down awaiting", "delete Repair m2"},
 		{"removable: a sound machine outlasts a serving one", deleteFirst, "m1 outdated; m2; m3 degraded", "blocked BrokenMachine m3"},
 		{"removable: a serving machine outlasts a down one", deleteFirst, "m1 outdated degraded; m2; m3 api-down", "blocked BrokenMachine m3"},
-		{"removable: equal grades do not hold each other", deleteFirst, "m1 outdated degraded; m2; m3 outdated degraded", "delete Outdated m1"},
+		{"removable: equal grades do not hold each other", deleteFirst, "m1 outdated degraded since=1h; m2; m3 outdated degraded", "delete Outdated m1"},
 		{"removable: a first machine that failed", neverServed, "m1 nodeless awaiting", "delete Repair m1"},
-		{"removable: a first machine that is outdated and overdue", neverServed, "m1 nodeless outdated age=20m", "delete Outdated m1"},
+		{"removable: not a first machine that is outdated and overdue", neverServed, "m1 nodeless outdated age=20m", "blocked NothingServing m1"},
 		{"removable: not a first machine that is merely slow", controlPlane{NeverInitialized: true}, "m1 nodeless", "blocked LastMachine m1"},
 		{"removable: not once a machine has joined", neverServed, "m1 dead awaiting", "blocked NothingServing m1"},
 		{"removable: not unless the caller says so", three, "m1 nodeless awaiting", "blocked NothingServing m1"},
@@ -98,7 +98,7 @@ func TestControlPlaneRules(t *testing.T) {
 		{"members: as may a voter that is down", listed("m1 m2 m3"), "m1 dead awaiting; m2; m3; m4", "delete Repair m1"},
 		{"members: misspelt names are not a lost quorum", listed("x1 x2 x3"), "m1 outdated; m2; m3", "blocked EtcdMembership m1 m2 m3"},
 		{"members: no first machine beside a running etcd", listed("x+"), "", "blocked EtcdMembership"},
-		{"members: external etcd has no say", controlPlane{Replicas: 1, Topology: machine.ExternalEtcd, Members: sketch.Members("x+")}, "", "create FirstMachine -"},
+		{"members: external etcd has no say", controlPlane{Replicas: 1, NeverInitialized: true, Topology: machine.ExternalEtcd, Members: sketch.Members("x+")}, "", "create FirstMachine -"},
 
 		{"retry: within the limits", retried(3, 1, 10*time.Minute), "m1 dead awaiting; m2; m3", "delete Repair m1"},
 		{"retry: wait inside the period", retried(3, 1, 15*time.Minute), "m1 dead awaiting; m2; m3", "wait RetryPeriod m1 +5m0s"},
@@ -119,7 +119,7 @@ func TestControlPlaneRules(t *testing.T) {
 		{"7: unless it shows a dead voter with no machine", listed("m1 x+ y"), "m1; m2 nodeless awaiting; m3 nodeless awaiting", "blocked EtcdMembership m2 m3"},
 		{"7: such a voter also holds a scale-down", listed("m1 m2 m3 m4 x y z"), "m1; m2; m3; m4", "blocked EtcdMembership"},
 		{"7: the last machine is never deleted", controlPlane{}, "m1", "blocked LastMachine m1"},
-		{"7: but the others are", controlPlane{}, "m1; m2", "delete ScaleDown m1"},
+		{"7: nor are the others", controlPlane{}, "m1; m2", "blocked LastMachine m1 m2"},
 	})
 }
 

@@ -34,7 +34,7 @@ func TestWorkersInDoubt(t *testing.T) {
 		{"old machines that look dead go one for one", rolling(3, 1, 0), lookDead + "new", "delete Outdated m1"},
 		{"wiped machines are not free to delete either", rolling(2, 1, 0), "m1 outdated nodeless; m2 outdated nodeless; new nodeless", "blocked BrokenMachine new"},
 		{"a failed surge of the last spec does go", rolling(1, 1, 0), "m1 outdated; m2 outdated nodeless", "delete Outdated m2"},
-		{"a repair is not held to that count", rolling(3, 1, 0), lookDead + "new outdated node-down awaiting; m5 outdated node-down awaiting", "delete Repair new m5"},
+		{"a repair is not held to that count", rolling(3, 1, 0), lookDead + "new outdated node-down awaiting; m5 outdated node-down awaiting", "delete Repair m5 new"},
 
 		{"an unobservable machine is not rolled", rolling(1, 0, 1), "m1 outdated" + unseen, "blocked Unobservable m1"},
 		{"nor given a replacement", rolling(1, 1, 0), "m1 outdated" + unseen, "blocked Unobservable m1"},
@@ -71,7 +71,7 @@ func TestControlPlanesInDoubt(t *testing.T) {
 	runControlPlane(t, []controlPlaneCase{
 		{"a blip does not shrink a stuck control plane", listed("m1 m2 m3"), "m1 outdated api-down; " + old + "new nodeless", "blocked BrokenMachine new"},
 		{"nor does a lasting failure", listed("m1 m2 m3 new"), "m1 outdated dead; " + old + "new api-down", "blocked BrokenMachine new"},
-		{"unless a repair of the new machine is coming", listed("m1 m2 m3 new"), "m1 outdated dead; " + old + "new api-down awaiting", "delete Outdated m1"},
+		{"unless a repair of the new machine is coming", listed("m1 m2 m3 new"), "m1 outdated dead since=1h; " + old + "new api-down awaiting", "delete Outdated m1"},
 		{"a fresh failure gets its grace", three, "m1 outdated etcd-down since=1m; " + old, "wait Grace m1 +4m0s"},
 		{"which ends on time", three, "m1 outdated etcd-down since=5m; " + old, "delete Outdated m1"},
 		{"and can be set", controlPlane{Replicas: 3, Grace: time.Hour}, "m1 outdated etcd-down since=5m; " + old, "wait Grace m1 +55m0s"},
@@ -105,7 +105,7 @@ func TestControlPlanesInDoubt(t *testing.T) {
 		{"also without a member list", controlPlane{Replicas: 1, EtcdAlarm: "CORRUPT"}, "m1 outdated", "blocked EtcdAlarm"},
 		{"but not with external etcd", with(alarmed, func(c *controlPlane) { c.Topology = machine.ExternalEtcd }), "m1; m2; m3", "none Settled"},
 		{"a failed fetch of the member list blocks", with(three, requireMembers), "m1; m2; m3; m4", "blocked NoMemberList"},
-		{"but there is none before the first machine", with(three, requireMembers), "", "create FirstMachine -"},
+		{"but there is none before the first machine", with(neverServed, requireMembers), "", "create FirstMachine -"},
 		{"nor while that starts", with(neverServed, requireMembers), "m1 nodeless age=1m", "wait Joining m1 +19m0s"},
 		{"a stray member is not settled", listed("m1 m2 m3 x"), "m1; m2; m3", "none Degraded"},
 		{"nor is a machine without a vote", listed("m1 m2 m3?"), "m1; m2; m3", "none Degraded m3"},

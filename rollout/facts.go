@@ -1,8 +1,11 @@
 package rollout
 
 import (
+	"slices"
 	"time"
 
+	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
@@ -40,6 +43,45 @@ func (s *survey) joinEnds(m *machine.Snapshot) time.Time {
 	return clock.After(state.Started(m), s.join)
 }
 
+// workEnds returns when the deletion or the update of m is stuck. It is zero if neither is under way.
+func (s *survey) workEnds(m *machine.Snapshot) time.Time {
+	switch {
+	case filters.Deleting(m):
+		return s.deletionEnds(m)
+	case m.Updating:
+		return s.updateEnds(m)
+	}
+	return time.Time{}
+}
+
+// graceEnds returns when a failure of m has lasted for d. It is zero if m has no Since.
+func (s *survey) graceEnds(m *machine.Snapshot, d time.Duration) time.Time {
+	if m.Since.IsZero() {
+		return m.Since
+	}
+	return clock.Latest(m.Since, state.Started(m), s.observedSince).Add(d)
+}
+
+// hasNotStarted reports whether m has never worked. It has not joined, or it has failed since early in its life.
+// That goes by its statuses, or by a condition that the plan's own check times.
+func (s *survey) hasNotStarted(m *machine.Snapshot) bool {
+	if state.NotStarted(m, s.start, s.now) {
+		return true
+	}
+	return s.finding(m) > state.Well && !m.Updating && slices.ContainsFunc(s.verdicts[m.Name].Causes, func(c health.Cause) bool {
+		return !c.Condition.Since.IsZero() && !c.Condition.Since.After(state.Started(m).Add(s.start))
+	})
+}
+
+// cannotBeTimed reports whether the plan's own check finds m failing, and will never know for how long.
+func (s *survey) cannotBeTimed(m *machine.Snapshot) bool {
+	if s.finding(m) != state.Doubtful || s.awaitsRepair(m) || m.RepairExempt || filters.Deleting(m) {
+		return false
+	}
+	v := s.verdicts[m.Name]
+	return v.State == health.Suspect && v.RecheckAt.IsZero()
+}
+
 func (s *survey) isYoung(m *machine.Snapshot) bool { return s.now.Before(s.joinEnds(m)) }
 
 // isJoining reports whether m, which does not work yet, is still waited for.
@@ -64,5 +106,8 @@ func (s *survey) hadTime(m *machine.Snapshot, d time.Duration) bool {
 }
 
 func (s *survey) warmUpEnds(m *machine.Snapshot) time.Time {
+	if m.Since.IsZero() {
+		return clock.Latest(m.Created.Add(s.boot), state.Started(m)).Add(s.minReady)
+	}
 	return clock.Latest(m.Since, state.Started(m)).Add(s.minReady)
 }

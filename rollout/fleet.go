@@ -52,7 +52,8 @@ func (f Fleet) Next(now time.Time) ([]Step, error) {
 // Pools get their slots in these turns. Within a turn, the order of Pools decides.
 const (
 	repairTurn = iota
-	lastTurn
+	mainTurn
+	failedStartTurn // or a pool whose launches fail would keep a slot for ever
 )
 
 func (f Fleet) next(now time.Time) ([]Step, error) {
@@ -61,7 +62,7 @@ func (f Fleet) next(now time.Time) ([]Step, error) {
 		return nil, err
 	}
 	steps, served := make([]Step, len(planners)), make([]bool, len(planners))
-	for turn := range lastTurn + 1 {
+	for turn := range failedStartTurn + 1 {
 		for i, p := range planners {
 			s := p.surveyed()
 			if served[i] || turn == repairTurn && (!book.HasSlots() || !slices.ContainsFunc(s.owned, s.awaitsRepair)) {
@@ -71,7 +72,7 @@ func (f Fleet) next(now time.Time) ([]Step, error) {
 			if err != nil {
 				return nil, fmt.Errorf("Pools[%d]: %w", i, err)
 			}
-			if d.turn() <= turn {
+			if d.turn() <= turn || !book.HasSlots() {
 				book.Start(d.step.disrupted())
 				steps[i], served[i] = d.finish(), true
 			}
@@ -82,10 +83,13 @@ func (f Fleet) next(now time.Time) ([]Step, error) {
 
 // turn returns the first turn in which the step may be taken. A repair that first needs a replacement takes no slot yet.
 func (d decision) turn() int {
-	if d.step.Repair || d.step.Reason == ReasonReplacement && slices.ContainsFunc(d.step.Subjects, d.awaitsRepair) {
+	switch {
+	case d.step.Repair && slices.ContainsFunc(d.step.Machines, d.hasNotStarted):
+		return failedStartTurn
+	case d.step.Repair, d.step.Reason == ReasonReplacement && slices.ContainsFunc(d.step.Subjects, d.awaitsRepair):
 		return repairTurn
 	}
-	return lastTurn
+	return mainTurn
 }
 
 // survey checks each pool, and has the budgets and breakers count all their machines.
@@ -110,8 +114,12 @@ func (f Fleet) survey(now time.Time) (planners []planner, book ledger.Book, err 
 		planners, all.Machines = append(planners, p), append(all.Machines, s.owned...)
 		all.JoinTimeout, findingsChangeAt = max(all.JoinTimeout, s.join), clock.Earliest(findingsChangeAt, s.changeAt)
 	}
-	finding := func(m *machine.Snapshot) state.Finding { return planners[poolOf[m.Name]].surveyed().finding(m) }
-	book, err = all.Open(ledger.View{Now: now, Finding: finding})
+	owner := func(m *machine.Snapshot) *survey { return planners[poolOf[m.Name]].surveyed() }
+	book, err = all.Open(ledger.View{
+		Now:      now,
+		Finding:  func(m *machine.Snapshot) state.Finding { return owner(m).finding(m) },
+		Deadline: func(m *machine.Snapshot) time.Time { return owner(m).workEnds(m) },
+	})
 	if len(f.Budgets)+len(f.Breakers) > 0 {
 		book.CountsChangeAt = clock.Earliest(book.CountsChangeAt, findingsChangeAt)
 	}

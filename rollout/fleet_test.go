@@ -28,7 +28,7 @@ func TestFleetRules(t *testing.T) {
 	const down = " node-down since=1h"
 	first, second := of(rolling(1, 0, 1), "a1 outdated"), of(rolling(1, 0, 1), "b1 outdated")
 	untilJoined := []health.Budget{{Name: "one", Max: health.Count(1), Kinds: everyKind, CountNotJoined: true}}
-	repairsOnly := []health.Budget{{Name: "one", Max: health.Count(1)}}
+	repairsOnly := []health.Budget{{Name: "one", Max: health.Count(1), Kinds: everyKind[:1]}}
 	storm := []health.Breaker{{Name: "storm", MaxUnhealthy: health.Count(1)}}
 	cannot := with(rolling(2, 0, 2), func(w *workers) { w.CannotCreate = "quota" })
 	for _, c := range []struct {
@@ -37,21 +37,21 @@ func TestFleetRules(t *testing.T) {
 		pools []planner
 		want  string
 	}{
-		{"the earlier pool goes first", rollout.Fleet{Budgets: oneAtOnce}, []planner{second, first}, "delete Outdated b1; blocked BudgetFull a1"},
-		{"a control plane takes part", rollout.Fleet{Budgets: oneAtOnce}, []planner{first, of(deleteFirst, "m1 outdated; m2; m3")}, "delete Outdated a1; blocked BudgetFull m1"},
-		{"an update takes a slot", rollout.Fleet{Budgets: oneAtOnce}, []planner{of(fixed(3), "m1 outdated; m2; m3"), first}, "update Outdated m1; blocked BudgetFull a1"},
-		{"so does a scale-down", rollout.Fleet{Budgets: oneAtOnce}, []planner{of(rolling(0, 0, 1), "c1; c2"), first}, "delete ScaleDown c1; blocked BudgetFull a1"},
+		{"the earlier pool goes first", rollout.Fleet{Budgets: oneAtOnce}, []planner{second, first}, "delete Outdated b1; wait BudgetFull a1"},
+		{"a control plane takes part", rollout.Fleet{Budgets: oneAtOnce}, []planner{first, of(deleteFirst, "m1 outdated; m2; m3")}, "delete Outdated a1; wait BudgetFull m1"},
+		{"an update takes a slot", rollout.Fleet{Budgets: oneAtOnce}, []planner{of(fixed(3), "m1 outdated; m2; m3"), first}, "update Outdated m1; wait BudgetFull a1"},
+		{"so does a scale-down", rollout.Fleet{Budgets: oneAtOnce}, []planner{of(rolling(0, 0, 1), "c1; c2"), first}, "delete ScaleDown c1; wait BudgetFull a1"},
 		{"a create takes none", rollout.Fleet{Budgets: oneAtOnce}, []planner{of(rolling(1, 1, 0), "c1 outdated"), first}, "create Replacement -; delete Outdated a1"},
 		{"nor does a pool that is stuck", rollout.Fleet{Budgets: untilJoined}, []planner{of(cannot, "c1 outdated"), first}, "blocked CannotCreate; delete Outdated a1"},
 		{"or paused", rollout.Fleet{Budgets: untilJoined}, []planner{of(workers{Replicas: 2, Paused: true}, "c1 awaiting"+down), first}, "none Paused; delete Outdated a1"},
-		{"a replacement on its way does", rollout.Fleet{Budgets: untilJoined}, []planner{first, of(rolling(1, 0, 1), "")}, "blocked BudgetFull a1; create ScaleUp -"},
-		{"a server's too", rollout.Fleet{Budgets: untilJoined}, []planner{first, of(three, "m1; m2")}, "blocked BudgetFull a1; create ScaleUp -"},
-		{"a repair goes before a rollout", rollout.Fleet{Budgets: oneAtOnce}, []planner{first, of(checking(rolling(1, 0, 1)), "b1"+down)}, "blocked BudgetFull a1; delete Repair b1"},
+		{"a replacement on its way does", rollout.Fleet{Budgets: untilJoined}, []planner{first, of(rolling(1, 0, 1), "")}, "wait BudgetFull a1; create ScaleUp -"},
+		{"a server's too", rollout.Fleet{Budgets: untilJoined}, []planner{first, of(three, "m1; m2")}, "wait BudgetFull a1; create ScaleUp -"},
+		{"a repair goes before a rollout", rollout.Fleet{Budgets: oneAtOnce}, []planner{first, of(checking(rolling(1, 0, 1)), "b1"+down)}, "wait BudgetFull a1; delete Repair b1"},
 		{"so does its replacement", rollout.Fleet{Budgets: oneAtOnce}, []planner{first, of(rolling(1, 1, 0), "b1 awaiting")}, "delete Outdated a1; create Replacement -"},
 		{"and it keeps its slot", rollout.Fleet{Budgets: repairsOnly}, []planner{first, of(rolling(1, 0, 1), "b1 awaiting"+down)}, "delete Outdated a1; delete Repair b1"},
 		{"a pool's own budget still applies", rollout.Fleet{Budgets: oneAtOnce}, []planner{of(limited(rolling(1, 0, 1), 0, everyKind...), "c1 outdated"), first}, "blocked BudgetFull c1; delete Outdated a1"},
 		{"a breaker counts every pool", rollout.Fleet{Breakers: storm}, []planner{first, of(checking(rolling(1, 0, 1)), "b1"+down), of(controlPlane{Replicas: 3, Check: fiveMinutes}, "m1; m2; m3"+down)},
-			"blocked BreakerTripped a1; none RepairDeferred b1; none RepairDeferred m3"},
+			"blocked BreakerTripped a1; blocked BreakerTripped b1; blocked BreakerTripped m3"},
 	} {
 		c.fleet.Pools = c.pools
 		steps, err := c.fleet.Next(now)
@@ -98,7 +98,7 @@ func TestFleetBadInput(t *testing.T) {
 
 func TestAFleetWithRoomToSpareChangesNothing(t *testing.T) {
 	forPlans(t, func(t *rapid.T, plan planner, _ []*machine.Snapshot, step rollout.Step) {
-		idle := health.Budget{Name: "idle", Max: health.Count(100), Kinds: everyKind[1:]}
+		idle := health.Budget{Name: "idle", Max: health.Count(100), Kinds: sometimes(t, "some kinds", everyKind[1:])}
 		steps, err := rollout.Fleet{Pools: []planner{plan}, Budgets: sometimes(t, "budget", []health.Budget{idle})}.Next(now)
 		require.NoError(t, err)
 		require.Equal(t, timeless(step), outcomes(steps))
@@ -124,7 +124,7 @@ func drawTenants(t *rapid.T) (tenants []*tenant) {
 		w.Paused, w.CannotCreate = rapid.IntRange(0, 9).Draw(t, "paused") == 9, sometimes(t, "stuck", "quota")
 		p.plan, p.isStuck = w, w.Paused || w.CannotCreate != ""
 		if i == 0 && len(p.owned) >= 3 && rapid.Bool().Draw(t, "control plane") {
-			p.plan, p.isStuck = controlPlane{Replicas: 3, Domains: abc, InPlace: w.InPlace, DeleteFirst: w.Replicas == 0}, false
+			p.plan, p.isStuck = controlPlane{Replicas: 3, Domains: abc, InPlace: w.InPlace, DeleteFirst: w.Replicas == 0, MinReady: -1, NeverInitialized: true}, false
 		}
 		tenants = append(tenants, p)
 	}
@@ -240,7 +240,7 @@ func checkSlots(t *rapid.T, budgets []health.Budget, all []*machine.Snapshot, st
 	for _, b := range budgets {
 		var victims []*machine.Snapshot
 		for _, step := range steps {
-			if kind := kinds[step.Reason]; slices.Contains(b.Kinds, kind) || len(b.Kinds) == 0 && kind == health.KindRepair {
+			if kind := kinds[step.Reason]; slices.Contains(b.Kinds, kind) || len(b.Kinds) == 0 && kind != "" {
 				victims = append(victims, disrupted(step)...)
 			}
 		}

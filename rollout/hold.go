@@ -17,9 +17,25 @@ type hold struct {
 	until  time.Time           // zero if time does not end it
 	detail string              // fills a gap in the reason's sentence
 	words  fmt.Stringer        // the sentence of the quorum or the budget that refuses
+
+	variant  *wording // nil for the reason's usual wording and action
+	rationed bool     // a budget, a breaker or the repair limit is the cause
 }
 
 func (h hold) isZero() bool { return h.reason == "" }
+
+func (h hold) wording() wording {
+	if h.variant != nil {
+		return *h.variant
+	}
+	return wordings[h.reason]
+}
+
+// as returns h with another wording, and its action.
+func (h hold) as(variant *wording) hold {
+	h.variant = variant
+	return h
+}
 
 // holdOver returns the zero hold if no machine is in the way.
 func holdOver(reason Reason, machines []*machine.Snapshot) hold {
@@ -65,5 +81,5 @@ func firstEnd(holds ...hold) (first time.Time) {
 func (h hold) step(recheckAt time.Time) Step {
 	subjects := slices.Compact(roster.Sorted(h.about))
 	h.about = nil
-	return Step{Action: wordings[h.reason].action, Reason: h.reason, Subjects: subjects, RecheckAt: recheckAt, detail: detail{hold: h}}
+	return Step{Action: h.wording().action, Reason: h.reason, Subjects: subjects, RecheckAt: recheckAt, detail: detail{hold: h}}
 }

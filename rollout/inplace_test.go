@@ -134,11 +134,11 @@ func TestControlPlaneUpdates(t *testing.T) {
 	runControlPlane(t, []controlPlaneCase{
 		{"an updated machine is waited for", fixed(3), old + "x dead updated=5m", "wait Joining x +15m0s"},
 		{"a bad spec costs one", fixed(3), old + "x dead updated=20m", "blocked BrokenMachine x"},
-		{"which goes first once that is corrected", fixed(3), old + "x dead outdated updated=20m", "update Outdated x"},
+		{"which goes first once that is corrected", fixed(3), old + "x dead outdated updated=1h since=1h", "update Outdated x"},
 		{"it warms up", with(fixed(3), func(c *controlPlane) { c.MinReady = 10 * time.Minute }), old + "x updated=1m", "wait WarmingUp x +9m0s"},
 		{"an update has an hour", three, old + "x updating updated=59m", "wait Updating x +1m0s"},
 		{"and is then stuck", three, old + "x updating updated=1h", "blocked UpdateStuck x"},
-		{"which can be set", controlPlane{UpdateTimeout: 2 * time.Hour}, "x updating updated=1h", "wait Updating x +1h0m0s"},
+		{"which can be set", controlPlane{Replicas: 1, UpdateTimeout: 2 * time.Hour}, "x updating updated=1h", "wait Updating x +1h0m0s"},
 		{"a dead stray voter stops it", with(fixed(3), func(c *controlPlane) { c.Members = sketch.Members("m1 m2 m3 x") }), old + "m3", "blocked EtcdMembership"},
 		{"a stray learner does not", with(fixed(3), func(c *controlPlane) { c.Members = sketch.Members("m1 m2 m3 x?") }), old + "m3", "update Outdated m1"},
 		{"a freeze stops it", with(fixed(3), func(c *controlPlane) { c.Budgets = freeze(health.KindRollout) }), old + "m3", "wait Window m1 m2 +6h0m0s"},

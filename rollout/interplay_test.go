@@ -20,8 +20,16 @@ import (
 
 var everyKind = []health.Kind{health.KindRepair, health.KindRollout, health.KindScaleDown}
 
+// orRepairs returns the kinds, or the one of repairs if there is none.
+func orRepairs(kinds []health.Kind) []health.Kind {
+	if len(kinds) == 0 {
+		return everyKind[:1]
+	}
+	return kinds
+}
+
 func limited(w workers, slots int, kinds ...health.Kind) workers {
-	w.Budgets = append(w.Budgets, health.Budget{Name: fmt.Sprint("limit", len(w.Budgets)), Max: health.Count(slots), Kinds: kinds})
+	w.Budgets = append(w.Budgets, health.Budget{Name: fmt.Sprint("limit", len(w.Budgets)), Max: health.Count(slots), Kinds: orRepairs(kinds)})
 	return w
 }
 
@@ -87,8 +95,8 @@ func TestAnUnknownMemberOnAWorkingHostIsNotBroken(t *testing.T) {
 		{"it stays", three, old, "blocked Unobservable x"},
 		{"also when deleting first", deleteFirst, old, "blocked Unobservable x"},
 		{"until it can be spared", three, old + "; new", "delete Outdated x"},
-		{"or its node fails too", three, old + " node-unknown", "delete Outdated x"},
-		{"or its API server", three, old + " api-down", "delete Outdated x"},
+		{"or its node fails too", three, old + " node-unknown since=1h", "delete Outdated x"},
+		{"or its API server", three, old + " api-down since=1h", "delete Outdated x"},
 	})
 	assert.Contains(t, explained(t, three, old).Step.String(), "cannot see the etcd member of x")
 }
@@ -96,7 +104,7 @@ func TestAnUnknownMemberOnAWorkingHostIsNotBroken(t *testing.T) {
 func TestYoungIsNotJoining(t *testing.T) {
 	runControlPlane(t, []controlPlaneCase{
 		{"a young, outdated voter gets its replacement", three, "m1 outdated; m2 outdated; m3 outdated node-down age=5m", "create Replacement -"},
-		{"unless it does not serve", three, "m1 outdated; m2 outdated; m3 outdated api-down age=5m since=1m", "wait Joining m3 +4m0s"},
+		{"unless it does not serve", three, "m1 outdated; m2 outdated; m3 outdated api-down age=5m since=1m", "wait Joining m3 +15m0s"},
 		{"or has no vote", listed("m1 m2 m3?"), "m1 outdated; m2 outdated; m3 outdated age=5m", "wait Joining m3 +15m0s"},
 	})
 }

@@ -22,11 +22,16 @@ func split[List ~[]E, E any](list List, match func(E) bool) (matching, others Li
 
 // among matches the machines of the list.
 func among(machines []*machine.Snapshot) filters.Func {
-	set := map[*machine.Snapshot]bool{}
+	set := setOf(machines)
+	return func(m *machine.Snapshot) bool { return set[m] }
+}
+
+func setOf(machines []*machine.Snapshot) map[*machine.Snapshot]bool {
+	set := make(map[*machine.Snapshot]bool, len(machines))
 	for _, m := range machines {
 		set[m] = true
 	}
-	return func(m *machine.Snapshot) bool { return set[m] }
+	return set
 }
 
 // without may return machines itself, so the result must not be changed.

@@ -18,7 +18,7 @@ func (s Step) String() string {
 	switch {
 	case s.detail.hold.words != nil:
 		return s.detail.hold.words.String()
-	case s.Reason == ReasonBrokenMachine && len(s.Subjects) > 0 && !slices.ContainsFunc(s.Subjects, filters.Not(s.awaitsVerdict)):
+	case s.Reason == ReasonBrokenMachine && s.detail.hold.variant == nil && len(s.Subjects) > 0 && !slices.ContainsFunc(s.Subjects, filters.Not(s.awaitsVerdict)):
 		return s.fill("Blocked by {machines}, until that passes or the health check's timeout ends.")
 	case s.Action == Update:
 		return s.fill("Update {machines} in place.")
@@ -27,21 +27,22 @@ func (s Step) String() string {
 	case s.Action == Delete && s.Reason == "":
 		s.Reason = ReasonScaleDown
 	}
-	return s.fill(cmp.Or(wordings[s.Reason].step, "Nothing was decided."))
+	return s.fill(cmp.Or(s.wording().step, "Nothing was decided."))
+}
+
+// wording goes by the step's own reason, since a caller may have built the step.
+func (s Step) wording() wording {
+	return hold{reason: s.Reason, variant: s.detail.hold.variant}.wording()
 }
 
 func (s Step) awaitsVerdict(m *machine.Snapshot) bool {
-	v := s.detail.verdicts[m.Name]
-	return v.State == health.Suspect && !v.RecheckAt.IsZero() && !m.RepairExempt
+	return awaitsTimeout(s.detail.verdicts[m.Name])
 }
 
 // Remedy says what would free a step that is blocked, or that waits for something
 // that may never end. It is empty for any other step. The wording may change.
 func (s Step) Remedy() string {
-	remedy := s.fill(wordings[s.Reason].remedy)
-	if s.Reason == ReasonDeletionStuck && s.detail.controlPlane && s.detail.topology == machine.StackedEtcd {
-		remedy += " If its etcd member may not leave, bring the failed voter back, or remove that one's member by hand."
-	}
+	remedy := s.fill(s.wording().remedy)
 	if s.detail.majorityFailed && (s.Reason == ReasonNothingServing || s.Reason == ReasonQuorumLost) {
 		remedy += " If most etcd members are lost for good, restore from a backup."
 	}
@@ -118,8 +119,9 @@ func (r Rank) fate() string {
 		return r.hold.words.String()
 	case r.Reason == ReasonNeeded && r.hold.detail != "":
 		return name + " stays: " + r.hold.detail + "."
-	case wordings[r.Reason].stays == "":
-		return name + " stays."
 	}
-	return name + " stays: " + wordings[r.Reason].stays + "."
+	if stays := (hold{reason: r.Reason, variant: r.hold.variant}).wording().stays; stays != "" {
+		return name + " stays: " + stays + "."
+	}
+	return name + " stays."
 }

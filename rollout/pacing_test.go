@@ -21,7 +21,7 @@ type room = map[string]int
 // freeze allows nothing of the kinds from midnight, which is now, until six.
 func freeze(kinds ...health.Kind) []health.Budget {
 	midnight := func(t time.Time) time.Time { return t.Truncate(24 * time.Hour).Add(24 * time.Hour) }
-	return []health.Budget{{Name: "night", Kinds: kinds, Window: health.Window{Next: midnight, Duration: 6 * time.Hour}}}
+	return []health.Budget{{Name: "night", Kinds: orRepairs(kinds), Window: health.Window{Next: midnight, Duration: 6 * time.Hour}}}
 }
 
 func setBack(ages map[string]time.Duration) (s rollout.Setbacks) {
@@ -99,7 +99,7 @@ func TestSetbacksAreRecorded(t *testing.T) {
 	for machines, want := range map[string]rollout.Setbacks{
 		"m1; m2; m3":                                     kept,
 		"m1; m2; m3 in=c nodeless awaiting":              kept.With("c", now),
-		"m1; m2; m3 nodeless awaiting":                   kept,
+		"m1; m2; m3 nodeless awaiting":                   kept.With("", now),
 		"m1; m2; m3 in=c dead awaiting":                  kept,
 		"m1; m2; m3; m4 in=c nodeless":                   kept,
 		"m1; m2; m3; m4 in=c nodeless outdated":          nil,
@@ -145,7 +145,7 @@ func TestControlPlanePace(t *testing.T) {
 	}
 	runControlPlane(t, []controlPlaneCase{
 		{"a new machine warms up first", with(three, warm), oldInABC + "new since=1m", "wait WarmingUp new +9m0s"},
-		{"from its creation if nothing else is known", with(three, warm), oldInABC + "new age=2m", "wait WarmingUp new +8m0s"},
+		{"with no Since, after the longest boot", with(three, warm), oldInABC + "new age=2m", "wait WarmingUp new +28m0s"},
 		{"and then counts", with(three, warm), oldInABC + "new since=10m", "delete Outdated a1"},
 		{"also when deleting first", with(deleteFirst, warm), "m1 outdated; m2 outdated; new since=1m", "wait WarmingUp new +9m0s"},
 		{"a dead voter does not wait for it", with(three, warm), "m1 dead awaiting; m2; new since=1m", "delete Repair m1"},
@@ -163,7 +163,7 @@ func TestControlPlanePace(t *testing.T) {
 		{"which has a freeze of its own", frozen(1, health.KindScaleDown), oldInABC, "wait Window a1 b1 c1 +6h0m0s"},
 		{"it hides no lost quorum", frozen(3, health.KindRollout), "m1 outdated; m2 dead; m3 dead", "blocked QuorumLost m2 m3 +6h0m0s"},
 		{"a budget without a window blocks", controlPlane{Replicas: 1, Budgets: []health.Budget{{Name: "b", Kinds: []health.Kind{health.KindRollout}}}}, "m1 outdated", "blocked BudgetFull m1"},
-		{"or defers a repair", controlPlane{Replicas: 1, Budgets: []health.Budget{{Name: "b"}}}, "m1 awaiting", "none RepairDeferred m1"},
+		{"or defers a repair", controlPlane{Replicas: 1, Budgets: []health.Budget{{Name: "b"}}}, "m1 awaiting", "blocked RepairDeferred m1"},
 	})
 }
 
@@ -229,11 +229,11 @@ func TestBadPacingDeletesNothing(t *testing.T) {
 	for want, plans := range map[string][2]planner{
 		`Capacity["a"] -1 is negative`:     {controlPlane{Owned: surplus, Capacity: room{"a": -1}}, workers{Owned: surplus, Capacity: room{"a": -1}}},
 		`Setbacks["a"] is the zero time`:   {controlPlane{Owned: surplus, Setbacks: rollout.Setbacks{"a": {}}}, workers{Owned: surplus, Setbacks: rollout.Setbacks{"a": {}}}},
-		"MinReady -1ns is negative":        {controlPlane{Owned: surplus, MinReady: -1}, workers{Owned: surplus, MinReady: -1}},
+		"MinReady -1ns is negative":        {workers{MinReady: -1}, workers{Owned: surplus, MinReady: -1}},
 		"DeletionTimeout -1ns is negative": {controlPlane{Owned: surplus, DeletionTimeout: -1}, workers{Owned: surplus, DeletionTimeout: -1}},
 		"UpdateTimeout -1ns is negative":   {controlPlane{Owned: surplus, UpdateTimeout: -1}, workers{Owned: surplus, UpdateTimeout: -1}},
 		"FailingFor -1ns is negative":      {controlPlane{Owned: surplus, Check: &health.Check{FailingFor: -1}}, workers{Check: &health.Check{FailingFor: -1}}},
-		`budget "b": Window.Next is nil`:   {controlPlane{Owned: surplus, Replicas: 3, Budgets: stuck}, workers{Owned: surplus, Budgets: stuck}},
+		`budget "b": Window.Next is nil`:   {controlPlane{Owned: surplus, Replicas: 3, Budgets: stuck}, workers{Owned: surplus, Replicas: 1, Budgets: stuck}},
 	} {
 		for _, plan := range plans {
 			step, err := plan.Next(now)

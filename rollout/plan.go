@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/ledger"
 	"github.com/machinepolicy/machinepolicy/machine"
@@ -45,8 +44,6 @@ type decision struct {
 	*survey
 	step   Step
 	agenda agenda // of two entries for one machine, the first speaks for it
-
-	domainIsInnocent filters.Func // of a machine that failed to join
 }
 
 func decide(plan Plan, now time.Time) (d decision, err error) {
@@ -71,8 +68,10 @@ func next(plan Plan, now time.Time) (Step, error) {
 // finish returns the step as the caller gets it.
 func (d decision) finish() Step {
 	step := d.step
-	step.detail.verdicts, step.detail.misplaced = d.verdicts, d.misplaced
-	step.Setbacks = d.setbacksAfter(step, d.domainIsInnocent)
+	step.detail.verdicts, step.detail.misplaced = d.verdicts, map[string]bool{}
+	for m := range d.misplaced {
+		step.detail.misplaced[m.Name] = true
+	}
 	if len(step.Domains)+len(step.disrupted()) == 0 && d.pause.isZero() {
 		step.RecheckAt = clock.Earliest(step.RecheckAt, d.changeAt)
 	}

@@ -58,7 +58,7 @@ func wrongViews(s state) iter.Seq[view] {
 			if !c.isSound() || c.has(awaiting) || i > 0 && s[i-1] == c {
 				continue
 			}
-			for _, looks := range []cell{cell(nodeDown) | fresh, cell(apiDown) | fresh, cell(etcdDown) | fresh, cell(dead) | fresh, cell(nodelessDead) | young} {
+			for _, looks := range []cell{cell(nodeDown) | fresh, cell(apiDown) | fresh, cell(etcdDown) | fresh, cell(dead) | fresh, cell(dead) | untimed, cell(nodelessDead) | young} {
 				v := view{looks: s}
 				if v.looks[i] = c&^kindBits | looks; !yield(v) {
 					return
@@ -127,7 +127,7 @@ func (e *explorer) next(v view) (rollout.Step, error) {
 	for i, c := range v.looks.cells() {
 		age := time.Hour
 		if c.has(young) {
-			age = time.Minute
+			age = 10 * time.Minute
 		}
 		e.snapshots[i] = c.snapshot(cellNames[i], now.Add(-age), plan.Topology)
 		e.owned = append(e.owned, &e.snapshots[i])

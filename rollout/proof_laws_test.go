@@ -12,6 +12,9 @@ func (e *explorer) stacked() bool { return e.plan.Topology == machine.StackedEtc
 
 // apply checks a step against the truth, and returns the states that may follow.
 func (e *explorer) apply(s state, step rollout.Step) ([]state, error) {
+	if step.Reason == rollout.ReasonDeletionStuck && e.stacked() && s.count(func(c cell) bool { return c.isJoined() && !kinds[c.kind()].live && !c.has(fresh) }) > 0 {
+		return nil, nil // a dead voter keeps the deleting one from leaving
+	}
 	if s.any(deleting) && step.Action != rollout.Wait {
 		return nil, errors.New("acts during a deletion")
 	}
@@ -24,6 +27,12 @@ func (e *explorer) apply(s state, step rollout.Step) ([]state, error) {
 	case rollout.Create:
 		if live, voters := s.inRestart().votes(); e.stacked() && live < voters {
 			return nil, errors.New("adds a member while a voter is down")
+		}
+		if len(s.cells()) == 0 && !e.plan.NeverInitialized {
+			return nil, errors.New("starts a second cluster")
+		}
+		if len(s.cells()) >= e.plan.Replicas && s.any(outdated) && s.count(cell.isOnTrial) > 0 {
+			return nil, errors.New("adds a second untried machine")
 		}
 		if n := len(s.cells()); n > e.plan.Replicas || n == e.plan.Replicas && n > 1 && e.plan.DeleteFirst && (n > 2 || e.plan.InPlace == nil) {
 			return nil, errors.New("exceeds the surge")
@@ -62,7 +71,7 @@ func (e *explorer) delete(s state, i int) ([]state, error) {
 		return nil, errors.New("loses quorum")
 	case e.works(victim) && worst.count(e.works) < e.plan.Replicas-1:
 		return nil, errors.New("removes a second machine before the first is replaced")
-	case victim.has(fresh) && !victim.isSound() && !victim.awaits() && worst.count(cell.isServing) < e.plan.Replicas:
+	case victim.has(fresh|untimed) && !victim.isSound() && !victim.awaits() && worst.count(cell.isServing) < e.plan.Replicas:
 		return nil, errors.New("deletes a machine whose failure may pass")
 	case e.stacked() && !s.hasQuorum() && kinds[victim.kind()].voter:
 		if victim.isJoined() || e.memberList {
@@ -94,7 +103,7 @@ func (e *explorer) update(s state, i int) (successors []state, _ error) {
 	}
 	for _, outcome := range e.outcomes {
 		if kinds[outcome].joined {
-			successors = append(successors, become(cell(outcome)|young))
+			successors = append(successors, become(cell(outcome)|young|warmUpOf(s, outcome)))
 		}
 	}
 	if len(e.outcomes) > 1 {
@@ -128,14 +137,25 @@ func (e *explorer) wait(s state, step rollout.Step) (successors []state, _ error
 		return nil, errors.New("waits, but not until any time")
 	case s.count(isBooting) > 0:
 		for _, outcome := range e.outcomes {
-			change(isBooting, func(c cell) cell { return c.become(outcome) })
+			change(isBooting, func(c cell) cell { return c.become(outcome) | warmUpOf(s, outcome) })
 		}
 	case s.any(fresh):
+		if len(e.outcomes) > 1 && s.any(outdated) && s.count(cell.isOnTrial) > 0 {
+			change(cell.isOnTrial, func(c cell) cell { return c.become(dead) }) // the new spec crashes
+		}
 		change(func(cell) bool { return true }, func(c cell) cell { return c &^ fresh })
 	default:
 		change(func(cell) bool { return true }, func(c cell) cell { return c &^ young })
 	}
 	return successors, nil
+}
+
+// warmUpOf returns the flag of a new machine that has just come up in mid-rollout.
+func warmUpOf(s state, outcome kind) cell {
+	if outcome == sound && s.any(outdated) {
+		return fresh
+	}
+	return 0
 }
 
 // justify checks that a run has converged, or that what it is blocked by is true.
@@ -147,7 +167,7 @@ func (e *explorer) justify(s state, step rollout.Step) error {
 		justified = size == e.plan.Replicas && !s.any(outdated) && s.count(cell.awaits) == 0 &&
 			(step.Reason == rollout.ReasonSettled) == (s.count(cell.isSound) == e.plan.Replicas)
 	case rollout.ReasonNothingServing:
-		failedFirst := e.plan.NeverInitialized && s.count(cell.isJoined) == 0 && (s.any(awaiting) || size == 1 && s.any(outdated))
+		failedFirst := e.plan.NeverInitialized && s.count(cell.isJoined) == 0 && s.any(awaiting)
 		justified = s.count(cell.isServing) == 0 && !failedFirst
 	case rollout.ReasonUpdateStuck:
 		justified = s.any(stuck)

@@ -66,7 +66,7 @@ func prove(t *testing.T, plan rollout.ControlPlane, memberList bool) (states int
 		every, few = []kind{sound, degraded, apiDown, dead, nodeless}, []kind{sound, degraded, apiDown, nodeless}
 	}
 	good := &explorer{plan: plan, memberList: memberList, outcomes: []kind{sound}, known: map[state]int{}}
-	bad := &explorer{plan: plan, memberList: memberList, outcomes: append([]kind{nodeDown}, every[1:]...), known: map[state]int{}}
+	bad := &explorer{plan: plan, memberList: memberList, outcomes: append([]kind{nodeDown}, every...), known: map[state]int{}}
 	try := func(s state, err error) {
 		if err != nil {
 			t.Fatalf("member list %t, from %v:\n%v", memberList, s, err)

@@ -83,7 +83,7 @@ func TestABadSpecCostsLittleAndIsCorrected(t *testing.T) {
 					}
 					if step.Action == rollout.Update {
 						for _, m := range step.Subjects {
-							m.Outdated, m.UpdatedAt = false, at
+							m.Outdated, m.UpdatedAt, m.Since = false, at, at
 							give(m)
 						}
 					}

@@ -44,7 +44,7 @@ func TestEverySmallWorkerPool(t *testing.T) {
 
 func TestAWorkerPoolsOwnCheckIsAsSafeAsMarks(t *testing.T) {
 	// A machine that never joins is not repaired here, or the runs with a broken spec would not end.
-	proveWorkers(t, workerWords, func(w *workers) { w.Check = &health.Check{StartupTimeout: 1000 * time.Hour} })
+	proveWorkers(t, workerWords, func(w *workers) { w.Check = &health.Check{StartupTimeout: 120 * time.Hour} })
 }
 
 // TestEveryWorkerUpdate has fixed fleets, and mixed pools in which domain z cannot be updated.
@@ -122,7 +122,7 @@ func (r *workerRun) run() error {
 		case acts(step):
 		case r.trouble > brokenSpec:
 			r.trouble = noTrouble
-		case step.Action == rollout.Wait:
+		case step.Reason == rollout.ReasonJoining, step.Action == rollout.Wait && step.Reason != rollout.ReasonRepairDeferred && step.Reason != rollout.ReasonBudgetFull:
 			r.tick()
 		default:
 			return r.justify(step)
@@ -136,7 +136,7 @@ func (r *workerRun) mark() error {
 	if err != nil {
 		return err
 	}
-	admission, err := health.Repairs{Budgets: r.plan.Budgets, Now: now}.Admit(report.Verdicts)
+	admission, err := health.Repairs{Budgets: r.plan.Budgets, Breakers: []health.Breaker{{Name: "never", MaxUnhealthy: health.Percent(100)}}, Now: now}.Admit(report.Verdicts)
 	for _, m := range admission.Started {
 		m.AwaitingRepair = true
 	}

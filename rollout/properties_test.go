@@ -96,9 +96,6 @@ func TestABudgetWithRoomToSpareChangesNothing(t *testing.T) {
 			p.Budgets = append(p.Budgets, idle)
 			plan = p
 		case workers:
-			if p.Check != nil {
-				idle.Kinds = everyKind[1:] // a budget for repairs takes the place of the plan's own limit
-			}
 			p.Budgets = append(p.Budgets, idle)
 			plan = p
 		}
@@ -124,7 +121,7 @@ func TestTheStepDoesNotChangeBeforeRecheckAt(t *testing.T) {
 var timeInWords = regexp.MustCompile(`\d{4}-\S+Z`)
 
 func TestATimeInASentenceIsItsHoldsOwn(t *testing.T) {
-	forPlans(t, func(t *rapid.T, _ planner, _ []*machine.Snapshot, step rollout.Step) {
+	forPlans(t, func(t *rapid.T, plan planner, _ []*machine.Snapshot, step rollout.Step) {
 		text := timeInWords.FindString(step.String())
 		if text == "" {
 			return
@@ -133,14 +130,25 @@ func TestATimeInASentenceIsItsHoldsOwn(t *testing.T) {
 		require.NoError(t, err)
 		own := map[rollout.Reason]func(*machine.Snapshot) time.Time{
 			rollout.ReasonJoining:     func(m *machine.Snapshot) time.Time { return started(m).Add(20 * time.Minute) },
-			rollout.ReasonWarmingUp:   func(m *machine.Snapshot) time.Time { return latest(started(m), m.Since).Add(10 * time.Minute) },
-			rollout.ReasonGrace:       func(m *machine.Snapshot) time.Time { return m.Since.Add(5 * time.Minute) },
+			rollout.ReasonWarmingUp:   func(m *machine.Snapshot) time.Time { return warmUpEnd(plan, m) },
+			rollout.ReasonGrace:       func(m *machine.Snapshot) time.Time { return latest(started(m), m.Since).Add(5 * time.Minute) },
 			rollout.ReasonRetryPeriod: func(*machine.Snapshot) time.Time { return now.Add(14 * time.Minute) },
 			rollout.ReasonWindow:      func(*machine.Snapshot) time.Time { return now.Add(6 * time.Hour) },
 		}[step.Reason]
 		first := slices.MinFunc(step.Subjects, func(a, b *machine.Snapshot) int { return own(a).Compare(own(b)) })
 		require.Equal(t, own(first), at, step)
 	})
+}
+
+func warmUpEnd(plan planner, m *machine.Snapshot) time.Time {
+	c, isControlPlane := plan.(controlPlane)
+	switch {
+	case !isControlPlane:
+		return latest(started(m), m.Since).Add(10 * time.Minute)
+	case m.Since.IsZero():
+		return latest(started(m), m.Created.Add(20*time.Minute)).Add(cmp.Or(c.MinReady, 5*time.Minute))
+	}
+	return latest(started(m), m.Since).Add(cmp.Or(c.MinReady, 5*time.Minute))
 }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

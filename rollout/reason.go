@@ -18,7 +18,7 @@ const (
 	ReasonScaleDown Reason = "ScaleDown"
 )
 
-// The reasons to [Wait].
+// The reasons to [Wait]. Joining is [Blocked] if new machines keep failing, and Grace is if Since is not set.
 const (
 	ReasonDeleting    Reason = "Deleting"
 	ReasonUpdating    Reason = "Updating"  // a machine is being updated in place
@@ -31,6 +31,7 @@ const (
 )
 
 // The reasons to be [Blocked]. [Step.Remedy] says what frees each.
+// BudgetFull and RepairDeferred are a [Wait] while other work will free a slot.
 const (
 	ReasonBrokenMachine    Reason = "BrokenMachine"    // an up-to-date machine is broken, and nobody repairs it
 	ReasonUnobservable     Reason = "Unobservable"     // the caller cannot see a machine
@@ -45,7 +46,8 @@ const (
 	ReasonUnownedMachine   Reason = "UnownedMachine"   // a control-plane machine is not the owner's
 	ReasonProtected        Reason = "Protected"        // a worker that must go may not
 	ReasonBudgetFull       Reason = "BudgetFull"       // a budget defers a deletion that the pool needs to move on
-	ReasonBreakerTripped   Reason = "BreakerTripped"   // too many workers are down for a rollout
+	ReasonRepairDeferred   Reason = "RepairDeferred"   // the same, when only repairs are left
+	ReasonBreakerTripped   Reason = "BreakerTripped"   // too many machines are down
 	ReasonNoRoom           Reason = "NoRoom"           // no failure domain has room for a machine
 	ReasonCannotCreate     Reason = "CannotCreate"     // the caller says that no machine can be created
 	ReasonDeletionStuck    Reason = "DeletionStuck"    // a deletion has taken too long
@@ -54,11 +56,10 @@ const (
 
 // The reasons to do [None].
 const (
-	ReasonSettled        Reason = "Settled"        // all is well
-	ReasonDegraded       Reason = "Degraded"       // a machine or etcd's member list is not well, but no repair is due
-	ReasonRepairDeferred Reason = "RepairDeferred" // a budget or a breaker defers a repair
-	ReasonPaused         Reason = "Paused"
-	ReasonOwnerDeleting  Reason = "OwnerDeleting"
+	ReasonSettled       Reason = "Settled"  // all is well
+	ReasonDegraded      Reason = "Degraded" // a machine or etcd's member list is not well, but no repair is due
+	ReasonPaused        Reason = "Paused"
+	ReasonOwnerDeleting Reason = "OwnerDeleting"
 )
 
 // The reasons that only a [Rank] has. It may also have any reason above, except one to create.

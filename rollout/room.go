@@ -10,21 +10,35 @@ import (
 	"github.com/machinepolicy/machinepolicy/failuredomain"
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/capacity"
+	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
 // A room is where a plan may create machines.
 type room struct {
 	layout       failuredomain.Layout // without machines
-	setbacks     Setbacks
 	cannotCreate string
+
+	record   Setbacks // as the caller has stored it
+	setbacks Setbacks // those in force
+	period   time.Duration
+
+	dead []string // domains whose machines have all failed
 }
 
-// prepare checks the room, and drops the setbacks that have run out.
-func (r *room) prepare(now time.Time) error {
-	err := cmp.Or(capacity.Validate(r.layout.Capacity), r.setbacks.validate())
-	r.setbacks = r.setbacks.inForce(now)
-	return err
+// prepare checks the room, and finds the setbacks that are in force.
+func (r *room) prepare(now time.Time, joinTimeout time.Duration) error {
+	r.period = setbackPeriod(joinTimeout)
+	r.setbacks = r.record.only(func(_ string, at time.Time) bool { return now.Before(at.Add(r.period)) })
+	return cmp.Or(capacity.Validate(r.layout.Capacity), r.record.validate())
+}
+
+// nextExpiry returns when the first setback runs out, or zero.
+func (r room) nextExpiry() (first time.Time) {
+	for _, at := range r.setbacks {
+		first = clock.Earliest(first, at.Add(r.period))
+	}
+	return first
 }
 
 // place returns the domains for up to n new machines. The owned machines that match leaving are about to go.
@@ -68,7 +82,7 @@ func (r room) hasHost(owned []*machine.Snapshot) bool {
 // layouts returns a layout for each of the choices. Each has only its own domains'
 // machines and capacities, which keeps the work linear when there are thousands.
 func (r room) layouts(owned []*machine.Snapshot) []failuredomain.Layout {
-	if len(r.setbacks) == 0 {
+	if len(r.setbacks)+len(r.dead) == 0 {
 		r.layout.Owned = owned
 		return []failuredomain.Layout{r.layout}
 	}
@@ -90,14 +104,19 @@ func (r room) layouts(owned []*machine.Snapshot) []failuredomain.Layout {
 	return layouts
 }
 
-// choices groups the domains, best first: those with no setback, then by the age of their
-// setback, and the avoided ones last. A group is used only when those before it are full.
+// choices groups the domains, best first: the plain ones, the dead ones, those with a setback by its age,
+// and the avoided ones last. A group is used only when those before it are full.
 func (r room) choices() (groups [][]string) {
-	avoided := map[string]int{}
+	avoided, dead := map[string]int{}, map[string]int{}
 	for _, domain := range r.layout.Avoid {
 		avoided[domain] = 1
 	}
-	compare := func(a, b string) int { return cmp.Or(avoided[a]-avoided[b], r.setbacks[a].Compare(r.setbacks[b])) }
+	for _, domain := range r.dead {
+		dead[domain] = 1
+	}
+	compare := func(a, b string) int {
+		return cmp.Or(avoided[a]-avoided[b], r.setbacks[a].Compare(r.setbacks[b]), dead[a]-dead[b])
+	}
 	domains := slices.SortedFunc(slices.Values(r.domains()), compare)
 	for i, domain := range domains {
 		if i == 0 || compare(domains[i-1], domain) != 0 {

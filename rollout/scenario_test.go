@@ -64,8 +64,9 @@ func expect(t *testing.T, machines, want string, plan func([]*machine.Snapshot) 
 	require.NoError(t, err)
 	assert.Equal(t, want, outcome(step), step.String())
 	assert.Equal(t, step.Reason == rollout.ReasonRepair, step.Repair)
+	isUntimed := step.Reason == rollout.ReasonDeleting && slices.ContainsFunc(step.Subjects, func(m *machine.Snapshot) bool { return m.DeletingSince.IsZero() })
 	mayNeverEnd := []rollout.Reason{rollout.ReasonJoining, rollout.ReasonUpdating, rollout.ReasonRepairing}
-	assert.Equal(t, step.Action == rollout.Blocked || slices.Contains(mayNeverEnd, step.Reason), step.Remedy() != "")
+	assert.Equal(t, step.Action == rollout.Blocked || slices.Contains(mayNeverEnd, step.Reason) || isUntimed, step.Remedy() != "")
 	checkExplanation(t, plan(owned), owned, now)
 	assert.Equal(t, sketch.Machines(machines), owned, "the input changed")
 

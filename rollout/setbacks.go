@@ -4,26 +4,37 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/clock"
+	"github.com/machinepolicy/machinepolicy/internal/state"
+	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// setbackPeriod is how long placement avoids a domain in which a launch failed.
-const setbackPeriod = time.Hour
+// setbackPeriod returns how long placement avoids a domain in which a start failed. It outlasts a try in two others.
+func setbackPeriod(joinTimeout time.Duration) time.Duration {
+	return max(time.Hour, 3*min(joinTimeout, math.MaxInt64/3))
+}
 
 // Setbacks records, for each failure domain, when a machine last failed to start there.
 //
-// Say a new machine in zone c never joins, and is repaired. The step records a setback
-// for c. For the next hour, new machines go to the other zones. If every zone with room has
-// a setback, the one with the oldest is tried.
+// Say a new machine in zone c never works, and is repaired. The step records a setback for c. New machines
+// then go to the other zones for an hour, or for three join timeouts if that is longer. If every zone with
+// room has a setback, the one with the oldest is tried. A machine with no domain has its setback under "".
 //
 // The cause may be the configuration, and not the zone. So deleting an outdated machine
-// that never joined clears the setbacks from before the first machine of the new configuration.
+// that never started clears the setbacks from before the first machine of the new configuration.
 // The cause may also be etcd, which takes no new member while a voter is down. So a control
 // plane records none while one in another zone is down.
+//
+// While a pool waits for a new machine, and has setbacks in two domains or in its only one, its step is
+// [Blocked]. It still tries again.
+//
+// A control plane keeps the setback for c until a machine works there. Once it has run out, the plan
+// tries to move one machine back. If that start fails too, the plan removes the new machine and drops the setback.
 //
 // Store [Step.Setbacks] before you carry the step out, and pass it to the next plan.
 // Its JSON form suits an annotation: {"c":"2026-06-01T00:00:00Z"}.
@@ -60,34 +71,54 @@ func (s Setbacks) validate() error {
 	return nil
 }
 
-// inForce returns a copy without the setbacks that have run out, or nil if none is left.
-func (s Setbacks) inForce(now time.Time) Setbacks {
+// only returns a copy with the setbacks that match, or nil if there is none.
+func (s Setbacks) only(match func(domain string, at time.Time) bool) Setbacks {
 	kept := maps.Clone(s)
-	if maps.DeleteFunc(kept, func(_ string, at time.Time) bool { return !now.Before(at.Add(setbackPeriod)) }); len(kept) == 0 {
+	if maps.DeleteFunc(kept, func(domain string, at time.Time) bool { return !match(domain, at) }); len(kept) == 0 {
 		return nil
 	}
 	return kept
 }
 
-// setbacksAfter returns the record as it stands once the step is carried out.
-func (s *survey) setbacksAfter(step Step, domainIsInnocent filters.Func) Setbacks {
-	next := Setbacks{}
-	maps.Copy(next, s.room.setbacks)
-	old, current := split(filters.Select(step.Machines, filters.Not(filters.Joined)), filters.Outdated)
-	if len(old) > 0 {
-		// The old spec may have caused each setback up to the first machine of the new one.
-		var newSpec time.Time
-		for _, m := range s.owned {
-			if !s.needsRollout(m) && m.Created.After(old[0].Created) {
-				newSpec = clock.Earliest(newSpec, m.Created)
+// setbacksAfter returns the record once these machines are deleted. Those that match isInnocent add nothing to it.
+func (s *survey) setbacksAfter(record Setbacks, deleted []*machine.Snapshot, isInnocent filters.Func) Setbacks {
+	old, current := split(filters.Select(deleted, s.hasNotStarted), filters.Outdated)
+	var newSpec time.Time // the old spec may have caused each setback up to the first machine of the new one
+	for _, m := range s.where(func(m *machine.Snapshot) bool { return len(old) > 0 && !m.Outdated && m.Created.After(old[0].Created) }) {
+		newSpec = clock.Earliest(newSpec, m.Created)
+	}
+	next := record.only(func(_ string, at time.Time) bool { return len(old) == 0 || !newSpec.IsZero() && at.After(newSpec) })
+	for _, m := range filters.Select(current, filters.And(s.awaitsRepair, filters.Not(isInnocent))) {
+		if next == nil {
+			next = Setbacks{}
+		}
+		next[m.FailureDomain] = s.now.UTC()
+	}
+	return next
+}
+
+// startsKeepFailing reports whether starts have failed in two domains, or in the only one that the
+// starting machines could use. A setback no longer counts once a later machine has started there.
+func (s *survey) startsKeepFailing(starting []*machine.Snapshot) bool {
+	if len(s.room.setbacks) == 0 {
+		return false
+	}
+	failing := maps.Clone(s.room.setbacks)
+	for _, m := range s.where(filters.Not(s.hasNotStarted)) {
+		for _, domain := range []string{m.FailureDomain, ""} {
+			if !state.Started(m).Before(failing[domain]) {
+				delete(failing, domain)
 			}
 		}
-		maps.DeleteFunc(next, func(_ string, at time.Time) bool { return newSpec.IsZero() || !at.After(newSpec) })
 	}
-	for _, m := range filters.Select(current, filters.Not(domainIsInnocent)) {
-		if step.Repair && m.FailureDomain != "" {
-			next[m.FailureDomain] = s.now.UTC()
-		}
+	triesAgain := func(m *machine.Snapshot) bool {
+		at, hasFailed := failing[m.FailureDomain]
+		return hasFailed && !m.Created.Before(at)
 	}
-	return next.inForce(s.now)
+	if len(s.room.layout.Domains) == 0 {
+		return len(failing) > 0
+	}
+	domains := s.room.domains()
+	enough := min(2, len(domains))
+	return len(slices.DeleteFunc(domains, func(domain string) bool { return failing[domain].IsZero() })) >= enough || slices.ContainsFunc(starting, triesAgain)
 }

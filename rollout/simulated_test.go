@@ -13,6 +13,7 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/internal/sketch"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/rollout/rollouttest"
@@ -90,4 +91,60 @@ func TestPoolsStartFromNothing(t *testing.T) {
 		plan.Owned, plan.Members, plan.RequireMembers, plan.NeverInitialized = nil, nil, len(plan.Members) > 0, true
 	}))
 	rollouttest.CheckWorkers(t, workers.Next, noNames, rollouttest.Vary(func(_ *rapid.T, plan *workers) { plan.Owned = nil }))
+}
+
+// TestPlansWithNothingSet runs the shortest programs: a size, and perhaps a check.
+func TestPlansWithNothingSet(t *testing.T) {
+	briefly(t)
+	for _, check := range []*health.Check{nil, fiveMinutes} {
+		rollouttest.CheckControlPlane(t, controlPlane.Next, rollouttest.Strict(), rollouttest.Like(controlPlane{Check: check}))
+		rollouttest.CheckWorkers(t, workers.Next, rollouttest.Strict(), rollouttest.Like(workers{Check: check}))
+	}
+}
+
+func drawFleet(t *rapid.T) (fleet rollout.Fleet, names []string) {
+	for i := range rapid.IntRange(2, 3).Draw(t, "pools") {
+		size, text := rapid.IntRange(1, 3).Draw(t, "size"), ""
+		for j := range size {
+			names = append(names, fmt.Sprint("p", i, "-", j))
+			text += fmt.Sprintf("%s in=%s since=99h %s; ", names[len(names)-1], abc[j], sometimes(t, "outdated", "outdated"))
+		}
+		w := rolling(size, rapid.IntRange(0, 1).Draw(t, "surge"), rapid.IntRange(0, 2).Draw(t, "unavailable"))
+		w.Owned, w.Domains, w.Check, w.InPlace = sketch.Machines(text), abc, fiveMinutes, sometimes[filters.Func](t, "in place", filters.Outdated)
+		w.Budgets = sometimes(t, "own budget", drawFleetBudgets(t))
+		if fleet.Pools = append(fleet.Pools, w); size == 3 && rapid.Bool().Draw(t, "control plane") {
+			fleet.Pools[i] = controlPlane{Owned: w.Owned, Replicas: 3, Domains: abc, Check: w.Check, InPlace: w.InPlace, Budgets: w.Budgets}
+		}
+	}
+	fleet.Budgets = drawFleetBudgets(t)
+	fleet.Breakers = sometimes(t, "breaker", []health.Breaker{{Name: "breaker", MaxUnhealthy: health.Count(2)}})
+	return fleet, names
+}
+
+func drawFleetFault(t *rapid.T, names []string) simulate.Fault {
+	name, zone := rapid.SampledFrom(names).Draw(t, "machine"), rapid.SampledFrom(abc).Draw(t, "domain")
+	f := rapid.SampledFrom([]simulate.Fault{
+		{Kind: simulate.HostDown, Machine: name}, {Kind: simulate.RepairRequest, Machine: name}, {Kind: simulate.SpecChange},
+		{Kind: simulate.NeverReady, For: 4 * time.Hour}, {Kind: simulate.SpecNeverJoins, For: 4 * time.Hour}, {Kind: simulate.Blip, For: time.Hour},
+		{Kind: simulate.DomainDown, Domain: zone, For: time.Hour}, {Kind: simulate.DomainReclaims, Domain: zone, For: time.Hour},
+		{Kind: simulate.DrainHangs, Machine: name}, {Kind: simulate.Blind, For: 10 * time.Minute},
+	}).Draw(t, "fault")
+	f.At = rapid.SampledFrom([]time.Duration{0, 6, 30}).Draw(t, "at") * time.Minute
+	return f
+}
+
+func TestFleetsUnderChange(t *testing.T) {
+	briefly(t)
+	rapid.Check(t, func(t *rapid.T) {
+		for range 10 {
+			fleet, names := drawFleet(t)
+			world := simulate.World{Start: now, Strict: true}
+			for range rapid.IntRange(0, 3).Draw(t, "faults") {
+				world.Faults = append(world.Faults, drawFleetFault(t, names))
+			}
+			if traces, err := world.Fleet(fleet, rollout.Fleet.Next); err != nil {
+				t.Fatalf("%v\n\n%+v\n%+v\n\n%v", err, fleet.Budgets, fleet.Pools, traces)
+			}
+		}
+	})
 }

@@ -30,7 +30,7 @@ func TestMisplacedRebalancesAndSettles(t *testing.T) {
 			if plan.Topology == machine.ExternalEtcd {
 				continue
 			}
-			plan.Owned, plan.Domains, plan.Rebalance = sketch.Machines(text), abc, true
+			plan.Owned, plan.Domains, plan.Rebalance, plan.NeverInitialized = sketch.Machines(text), abc, true, text == ""
 			trace, err := simulate.World{Start: now}.ControlPlane(plan, controlPlane.Next)
 			require.NoError(t, err, trace)
 			require.Equal(t, plan.Replicas, filters.Count(trace.Final, filters.InDomain(abc...)), text)
@@ -42,7 +42,7 @@ func TestMisplacedRebalancesAndSettles(t *testing.T) {
 
 func TestRebalancingBesideAClosedDomainSettles(t *testing.T) {
 	everyFleet([]string{"in=a", "in=b", "in=c", "in=gone"}, upTo(4, 5), func(text string) {
-		plan := controlPlane{Owned: sketch.Machines(text), Replicas: 5, Domains: abc, Rebalance: true, Capacity: room{"b": 1, "c": 0}}
+		plan := controlPlane{Owned: sketch.Machines(text), Replicas: 5, Domains: abc, Rebalance: true, Capacity: room{"b": 1, "c": 0}, NeverInitialized: text == ""}
 		trace, err := simulate.World{Start: now}.ControlPlane(plan, controlPlane.Next)
 		require.NoError(t, err, trace)
 		require.Equal(t, rollout.ReasonSettled, trace.Steps[len(trace.Steps)-1].Step.Reason, trace)
@@ -53,7 +53,7 @@ func TestRebalancingBesideAClosedDomainSettles(t *testing.T) {
 func TestRolloutEndsEven(t *testing.T) {
 	everyFleet([]string{"in=a", "in=b", "in=c", "in=a outdated", "in=b outdated", "in=gone outdated"}, upTo(3, 6), func(text string) {
 		for _, plan := range plans() {
-			plan.Owned, plan.Domains = sketch.Machines(text), abc
+			plan.Owned, plan.Domains, plan.NeverInitialized = sketch.Machines(text), abc, text == ""
 			if upToDate := filters.Select(plan.Owned, filters.Not(filters.Outdated)); len(upToDate) > plan.Replicas || skew(upToDate) > 1 {
 				continue
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/ledger"
 	"github.com/machinepolicy/machinepolicy/internal/roster"
+	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/selection"
 )
@@ -28,12 +29,19 @@ type survey struct {
 	// pause holds everything while the owner takes no step.
 	pause hold
 
+	observedSince time.Time // no timeout starts before it
+
 	timeouts
 	findings
 	extras
 }
 
-type timeouts struct{ minReady, join, deletion, update time.Duration }
+type timeouts struct {
+	minReady, join, deletion, update time.Duration
+
+	start time.Duration // the longer of the join timeout and the check's StartupTimeout
+	boot  time.Duration // what a warm-up allows for the boot of a machine that has no Since
+}
 
 // prepare checks the settings, fills in their defaults, and runs the check if there is one.
 func (s *survey) prepare(defaultPolicy selection.Policy, check *health.Check) error {
@@ -43,9 +51,10 @@ func (s *survey) prepare(defaultPolicy selection.Policy, check *health.Check) er
 	if s.policy.IsZero() {
 		s.policy = defaultPolicy
 	}
-	s.join, s.deletion, s.update = cmp.Or(s.join, health.DefaultJoinTimeout), cmp.Or(s.deletion, time.Hour), cmp.Or(s.update, time.Hour)
+	s.join, s.deletion, s.update = cmp.Or(s.join, health.DefaultJoinTimeout), cmp.Or(s.deletion, time.Hour), cmp.Or(s.update, state.UpdateTimeout)
+	s.start = s.join
 	_, err := roster.At(s.owned, s.now)
-	err = cmp.Or(err, s.room.prepare(s.now), clock.NotNegative("JoinTimeout", s.join), clock.NotNegative("MinReady", s.minReady),
+	err = cmp.Or(err, s.room.prepare(s.now, s.join), clock.NotNegative("JoinTimeout", s.join), clock.NotNegative("MinReady", s.minReady),
 		clock.NotNegative("DeletionTimeout", s.deletion), clock.NotNegative("UpdateTimeout", s.update))
 	if err == nil && check != nil {
 		err = s.judge(*check)
@@ -59,7 +68,7 @@ func pauseOf(paused, ownerDeleting bool) hold {
 
 // openBook has the plan's own budgets and breakers count its machines.
 func (s *survey) openBook(budgets []health.Budget, breakers []health.Breaker) (err error) {
-	s.book, err = health.Ledger{Machines: s.owned, Budgets: budgets, Breakers: breakers, JoinTimeout: s.join}.Open(ledger.View{Now: s.now, Finding: s.finding})
+	s.book, err = health.Ledger{Machines: s.owned, Budgets: budgets, Breakers: breakers, JoinTimeout: s.join}.Open(ledger.View{Now: s.now, Finding: s.finding, Deadline: s.workEnds})
 	return err
 }
 

@@ -1,9 +1,11 @@
 package rollout
 
 import (
+	"slices"
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
@@ -21,7 +23,11 @@ func (s *survey) waitOrStuck(wait, stuck Reason, machines []*machine.Snapshot, d
 }
 
 func (s *survey) deletions() hold {
-	return s.waitOrStuck(ReasonDeleting, ReasonDeletionStuck, s.where(filters.Deleting), s.deletionEnds)
+	h := s.waitOrStuck(ReasonDeleting, ReasonDeletionStuck, s.where(filters.Deleting), s.deletionEnds)
+	if h.reason == ReasonDeleting && slices.ContainsFunc(h.about, func(m *machine.Snapshot) bool { return m.DeletingSince.IsZero() }) {
+		return h.as(untimedDeletion)
+	}
+	return h
 }
 
 func (s *survey) restarts() hold {
@@ -32,6 +38,21 @@ func (s *survey) restarts() hold {
 
 func (s *survey) joins(machines []*machine.Snapshot) hold {
 	return holdOver(ReasonJoining, machines).ending(s.joinEnds)
+}
+
+// starts is the standstill of a pool that waits for machines to become what the words say.
+// It also returns when time alone might change that hold.
+func (s *survey) starts(machines []*machine.Snapshot, words string) (h hold, recheck hold) {
+	h = s.joins(machines)
+	if h.detail = words; h.isZero() || !s.startsKeepFailing(machines) {
+		return h, h
+	}
+	return h.as(startsKeepFailing), hold{until: clock.Earliest(h.until, s.room.nextExpiry())}
+}
+
+// untimed blocks a pool over failures that have no Since.
+func untimed(machines ...*machine.Snapshot) hold {
+	return holdOver(ReasonGrace, machines).as(untimedFailure)
 }
 
 func (s *survey) warmUps(machines []*machine.Snapshot) hold {

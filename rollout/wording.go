@@ -48,12 +48,15 @@ var wordings = map[Reason]wording{
 		"Fix the cause, then run etcdctl alarm disarm. Deleting a machine does not clear an alarm."},
 	ReasonNoMemberList: {Blocked, "Blocked because etcd's member list is required, and is empty.", "etcd's member list is missing",
 		"Check the controller's connection to etcd."},
-	ReasonLastMachine: {Blocked, "Blocked because {machines} is the last machine.", "", "Raise replicas, or tear the control plane down."},
+	ReasonLastMachine: {Blocked, "Blocked because Replicas is zero, and the last machine is never deleted.", "Replicas is zero",
+		"Set Replicas, or tear the control plane down."},
 	ReasonUnownedMachine: {Blocked, "Blocked by {machines}, which the control plane does not own.", "the control plane has a machine that it does not own",
 		"Adopt or delete {names}."},
 	ReasonProtected: {Blocked, "Blocked by the protection on {machines}.", "it is protected", "Lift the protection from {names}, or delete by hand."},
 	ReasonBudgetFull: {Blocked, "", "a scale-down comes first, and a budget defers that",
 		"Raise the budget, let the other disruptions under it finish, or fix the machines that are down."},
+	ReasonRepairDeferred: {Blocked, "", "",
+		"Raise the budget, or fix or delete the machines that use its slots."},
 	ReasonBreakerTripped: {Blocked, "", "another deletion comes first, and a breaker defers that",
 		"Find out why so many machines are down, and fix them or raise the breaker's limit."},
 	ReasonNoRoom: {Blocked, "Blocked because no failure domain has room for another machine.", "there would be no room for its replacement",
@@ -75,3 +78,23 @@ var wordings = map[Reason]wording{
 	ReasonNeeded:      {stays: "the pool cannot spare it until a replacement works"},
 	ReasonOtherDomain: {stays: "the rollout is busy with another failure domain"},
 }
+
+// These are the variants of some reasons. Blocked always means that a person is needed.
+var (
+	queued = &wording{Wait, "", "a scale-down comes first, and waits for a slot", ""}
+
+	untimedDeletion = &wording{Wait, wordings[ReasonDeleting].step, wordings[ReasonDeleting].stays,
+		"If the deletion of {names} hangs, find what delays it. Fill DeletingSince, so that the plan can tell."}
+	untimedFailure = &wording{Blocked, "Blocked by {machines}: Since is not set, so the plan cannot tell whether the failure will pass.",
+		"its Since is not set, so its failure may pass", "Fill Since on the snapshot of {names}, and on its conditions."}
+
+	startsKeepFailing = &wording{Blocked, "Blocked because new machines keep failing to start. The plan tries again with {machines}, until {until}.",
+		"", "Find out why new machines do not start, and correct the spec if that is the cause."}
+
+	voterIsDead = &wording{Blocked, "Blocked because a deletion cannot finish while another voter is dead: {machines}.", "a deletion cannot finish while a voter is dead",
+		"Bring the dead voter back, or remove its etcd member by hand."}
+	notKnownToBeNew = &wording{Blocked, "Blocked because there is no machine, and NeverInitialized is not set.", "",
+		"If this control plane is new, set NeverInitialized. If it has served, find its machines or restore it from a backup."}
+	firstMachineFailed = &wording{Blocked, "Blocked because the control plane has not come up: {machines}.", "",
+		"Make sure that no status was lost. Then mark {names} for repair, or delete it by hand."}
+)

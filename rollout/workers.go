@@ -15,10 +15,14 @@ type Workers struct {
 	_ [0]func()
 
 	Owned    []*machine.Snapshot
-	Replicas int      // zero deletes every machine
+	Replicas int
 	Domains  []string // the declared failure domains, if any
 	Seed     string   // breaks ties in placement; use the cluster's name
 	Setbacks Setbacks // the last [Step.Setbacks]
+
+	// ScaleToZero says that a Replicas of zero is meant. Without it that is an
+	// error, unless every machine was asked to be deleted.
+	ScaleToZero bool
 
 	// # Repairs
 	//

@@ -130,14 +130,16 @@ func (p *workerPlanner) scaleDown() int { return p.scaleDownWithout(0) }
 
 // scaleDownWithout is scaleDown once n up-to-date machines have gone. Those replace nothing.
 func (p *workerPlanner) scaleDownWithout(n int) int {
-	return p.excess(len(p.staying)-n, len(p.current)-n+filters.Count(p.old, filters.Updating), p.maxSurge)
+	return p.excess(len(p.staying)-n, len(p.staying)-n-filters.Count(p.old, awaitsNewSpec), p.ceiling)
 }
+
+func awaitsNewSpec(m *machine.Snapshot) bool { return m.Outdated && !m.Updating }
 
 // aboveCeiling returns how many staying machines no surge can explain.
 func (p *workerPlanner) aboveCeiling() int {
 	n := len(p.staying) - p.replicas
 	if len(p.old) > 0 || slices.ContainsFunc(p.staying, filters.And(p.awaitsRepair, p.isAvailable)) {
-		n -= p.maxSurge
+		n -= p.ceiling
 	}
 	return max(0, n)
 }

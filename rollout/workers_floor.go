@@ -34,6 +34,8 @@ type allowance struct {
 	planner *workerPlanner
 	dueOf   func(*machine.Snapshot) due // what it is spent on
 
+	unavailable int // how far below Replicas its floor is
+
 	inService int // machines that work, though perhaps not for MinReady yet
 	counting  int // machines that count toward the floor
 	mayWork   int // the same, and those that await a rollout, whatever their state
@@ -47,7 +49,7 @@ type allowance struct {
 
 func (p *workerPlanner) allowance(unavailable int) allowance {
 	floor := p.replicas - unavailable
-	a := allowance{planner: p, dueOf: p.rolloutOf, hosts: p.spareHosts(), wipe: p.wipe.onlyIf(p.maxUnavailable == 0)}
+	a := allowance{planner: p, unavailable: unavailable, dueOf: p.rolloutOf, hosts: p.spareHosts(), wipe: p.wipe.onlyIf(p.maxUnavailable == 0)}
 	a.inService, a.counting, a.mayWork, a.proven = -floor, -floor, -floor, -floor
 	for _, m := range p.staying {
 		a.add(m, 1)
@@ -90,14 +92,19 @@ func (p *workerPlanner) slowed(a allowance, s surge) allowance {
 
 // keeps returns the hold for m, or the zero hold if it can be spared.
 func (a *allowance) keeps(m *machine.Snapshot) hold {
-	p := a.planner
+	p, least := a.planner, 0
+	if p.isMisplaced(m) {
+		least = a.unavailable // a move creates first, so its floor is Replicas
+	}
 	switch inService := p.isInService(m); {
 	case a.exempt > 0:
 		return hold{}
-	case inService && (a.inService <= 0 || a.counting <= 0 && p.mayBeProven(m)),
-		inService && p.needsRollout(m) && a.counting < 0, // after a restore, a proven machine looks new
-		p.awaitsRollout(m) && (a.mayWork <= 0 || a.proven <= 0 && p.mayBeProven(m)):
+	case inService && (a.inService <= least || a.counting <= least && p.mayBeProven(m)),
+		inService && p.needsRollout(m) && a.counting < least, // after a restore, a proven machine looks new
+		p.awaitsRollout(m) && (a.mayWork <= least || a.proven <= least && p.mayBeProven(m)):
 		return hold{reason: ReasonNeeded, detail: a.detail}
+	case !inService && a.counting < 0 && !p.blip(m).isZero():
+		return p.blip(m)
 	case !a.wipe.isZero():
 		return a.wipe
 	case a.hosts <= 0 && !p.hasHost(a.dueOf(m), 0):
@@ -155,8 +162,8 @@ func (p *workerPlanner) keepsHost(d due) bool {
 	return p.vacancy.reused[d.machine.FailureDomain] || p.updates(d)
 }
 
-// hasHost reports whether the replacement of d has a host, or d must go even without one.
+// hasHost reports whether the replacement of d has a host. A dead machine that the caller has marked goes without one.
 func (p *workerPlanner) hasHost(d due, spareHosts int) bool {
 	m := d.machine
-	return spareHosts > 0 || p.keepsHost(d) || (d.isRepair() || state.AwaitsRepair(m)) && (!m.Joined || state.NodeFailing(m))
+	return spareHosts > 0 || p.keepsHost(d) || state.AwaitsRepair(m) && (!m.Joined || state.NodeFailing(m)) && p.blip(m).isZero()
 }

@@ -10,8 +10,7 @@ import (
 func (p *workerPlanner) standstill(a agenda, s surge) Step {
 	unavailable := filters.Select(p.staying, filters.Not(p.isAvailable))
 	deletions, restarts := p.deletions(), p.restarts()
-	joins := p.joins(filters.Select(unavailable, p.isJoining))
-	joins.detail = "available"
+	joins, joinsEnd := p.starts(filters.Select(unavailable, p.isJoining), "available")
 	unproven := p.warmUps(filters.Select(p.staying, p.isUnproven)).onlyIf(len(a) > 0)
 	workIsLeft := len(a.of(rollouts|surplus))+len(s.replaced) > 0
 
@@ -28,7 +27,9 @@ func (p *workerPlanner) standstill(a agenda, s surge) Step {
 		deletions,
 		joins,
 		restarts,
+		a.heldBy(ReasonGrace).merged(),
 		p.warmUps(filters.Select(p.staying, p.isWarming)).onlyIf(workIsLeft),
+		untimed(p.where(p.cannotBeTimed)...),
 		a.heldBy(ReasonProtected).merged(),
 		p.room.lack().onlyIf(p.missing(s) > 0 || slices.ContainsFunc(a, lacksHost)),
 		urgent.deferral(false).onlyIf(workIsLeft && budgetFrees),
@@ -37,5 +38,5 @@ func (p *workerPlanner) standstill(a agenda, s surge) Step {
 		a.deferral(!workIsLeft),
 		rest(unavailable),
 	)
-	return h.step(firstEnd(deletions, joins, restarts, unproven, hold{until: a.firstEnd()}, hold{until: p.book.ChangesAt()}.onlyIf(len(a) > 0)))
+	return h.step(firstEnd(deletions, joinsEnd, restarts, unproven, hold{until: a.firstEnd()}, hold{until: p.book.ChangesAt()}.onlyIf(len(a) > 0)))
 }

@@ -15,7 +15,8 @@ func (p workerPlanner) decide(fleet share) (decision, error) {
 	a := pass(p.due(), gates.table())
 	step, err := p.step(a, gates.earned)
 	step.detail.size, step.detail.replicas = len(p.staying), p.replicas
-	return decision{survey: &p.survey, step: step, agenda: a}, err
+	step.Setbacks = p.setbacksAfter(p.room.setbacks, step.Machines, nil)
+	return decision{&p.survey, step, a}, err
 }
 
 // step follows the numbered rules of [Workers.Next].

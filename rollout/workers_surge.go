@@ -12,6 +12,7 @@ import (
 type surge struct {
 	replaced []*machine.Snapshot
 	repaired []*machine.Snapshot // those of them that await repair
+	most     int                 // machines above Replicas
 	isSlowed bool                // the rollout is, by more than the floor and the ceiling
 }
 
@@ -29,6 +30,9 @@ func (g *workerGates) surge(a agenda) surge {
 		replaced = append(replaced, g.slotted...)
 	}
 	s.replaced = slices.Concat(s.repaired, without(replaced, s.repaired))
+	if s.most = g.maxSurge; len(g.misplaced) > 0 && slices.ContainsFunc(replaced, g.isMisplaced) {
+		s.most = g.ceiling
+	}
 	return s
 }
 
@@ -46,11 +50,11 @@ func (p *workerPlanner) replacedBySpare(updates []*machine.Snapshot, held agenda
 // up-to-date machines that count, and at least one. The surge comes first, if it can be used.
 func (p *workerPlanner) slowStart(s surge) (maxSurge, maxUnavailable int) {
 	if !p.plan.SlowStart {
-		return p.maxSurge, p.maxUnavailable
+		return s.most, p.maxUnavailable
 	}
 	wave := max(1, filters.Count(p.current, p.countsTowardFloor))
 	if len(s.replaced) > len(s.repaired) {
-		maxSurge = min(p.maxSurge, max(0, wave-p.updatesOnTrial()))
+		maxSurge = min(s.most, max(0, wave-p.updatesOnTrial()))
 	}
 	return maxSurge, min(p.maxUnavailable, wave-min(maxSurge, max(0, p.spareHosts())))
 }
@@ -69,7 +73,7 @@ func (p *workerPlanner) missing(s surge) int {
 	above, draining := 0, len(p.owned)-len(p.staying)
 	if len(s.replaced) > 0 {
 		forRollouts, _ := p.slowStart(s)
-		above = min(p.maxSurge, forRollouts+len(s.repaired))
+		above = min(s.most, forRollouts+len(s.repaired))
 	}
 	if p.plan.CreateWhileDeleting {
 		draining = 0

@@ -2,7 +2,9 @@ package rollout
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -10,7 +12,9 @@ import (
 	"github.com/machinepolicy/machinepolicy/failuredomain"
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/roster"
+	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/selection"
 )
@@ -24,26 +28,39 @@ type workerPlanner struct {
 	old, current []*machine.Snapshot // of those, the ones that need a rollout, and the others
 
 	maxSurge, maxUnavailable int
+	ceiling                  int // how far above Replicas a surge or a move may take the pool
 	vacancy                  vacancy
-	wipe                     hold // see suspectWipe
+	nextStart                time.Time // above Replicas: when the first machine that is starting runs out of time
+	wipe                     hold      // see suspectOutage
 }
 
 func (w Workers) survey(now time.Time) (planner, error) {
 	p := &workerPlanner{plan: w, survey: survey{
 		now: now, owned: roster.Present(w.Owned), replicas: w.Replicas, policy: w.Policy, inPlace: w.InPlace, pause: pauseOf(w.Paused, w.Deleting),
-		timeouts: timeouts{w.MinReady, w.JoinTimeout, w.DeletionTimeout, w.UpdateTimeout},
-		room:     room{failuredomain.Layout{Domains: w.Domains, Seed: w.Seed, Capacity: w.Capacity, Avoid: w.Avoid}, w.Setbacks, w.CannotCreate},
+		timeouts: timeouts{minReady: w.MinReady, join: w.JoinTimeout, deletion: w.DeletionTimeout, update: w.UpdateTimeout},
+		room:     room{layout: failuredomain.Layout{Domains: w.Domains, Seed: w.Seed, Capacity: w.Capacity, Avoid: w.Avoid}, record: w.Setbacks, cannotCreate: w.CannotCreate},
 	}}
 	if err := cmp.Or(p.prepare(selection.Workers(selection.Oldest), w.Check), p.readLimits()); err != nil {
 		return nil, err
 	}
-	if w.Rebalance {
-		p.findMisplaced(p.maxSurge, w.Protected)
-	}
 	p.staying = slices.DeleteFunc(slices.Clone(p.owned), filters.Deleting)
+	if p.replicas == 0 && !w.ScaleToZero && p.pause.isZero() && slices.ContainsFunc(p.staying, filters.Not(filters.DeleteRequested)) {
+		return nil, errors.New("Replicas is 0, which would delete every machine: set Replicas, or ScaleToZero if you mean it")
+	}
+	p.room.dead = p.deadDomains()
+	if p.ceiling = p.maxSurge; w.Rebalance {
+		p.ceiling = max(1, p.maxSurge)
+		p.rebalance(p.ceiling, w.Protected)
+	}
 	p.old, p.current = split(p.staying, p.needsRollout)
 	p.vacancy = p.room.vacancy(p.staying)
-	p.suspectWipe()
+	if len(p.staying) > p.replicas {
+		p.nextStart = p.joins(filters.Select(p.staying, filters.And(p.isJoining, p.hasNotStarted))).until
+	}
+	for _, m := range filters.Select(p.staying, filters.RepairRequested) {
+		p.changeAt = clock.Earliest(p.changeAt, p.blip(m).until)
+	}
+	p.suspectOutage()
 	p.findExtras(filters.Not(filters.Or(filters.Deleting, filters.Unobservable, w.Protected)))
 	return p, p.openBook(w.Budgets, w.Breakers)
 }
@@ -61,14 +78,34 @@ func (p *workerPlanner) readLimits() (err error) {
 	return nil
 }
 
-// suspectWipe allows for a pool in which no machine has joined. Its statuses may have been wiped, so
-// any machine may work. A young one may soon show that. Of the outdated ones, the oldest most likely do.
-func (p *workerPlanner) suspectWipe() {
-	if p.replicas == 0 || slices.ContainsFunc(p.staying, filters.Joined) {
+// deadDomains returns the domains in which two or more machines await repair and none works, if one works elsewhere.
+func (p *workerPlanner) deadDomains() []string {
+	awaiting, alive := map[string]int{}, map[string]bool{}
+	for _, m := range filters.Select(p.owned, p.awaitsRepair) {
+		awaiting[m.FailureDomain]++
+	}
+	if len(awaiting) == 0 {
+		return nil
+	}
+	for _, m := range filters.Select(p.staying, p.isInService) {
+		alive[m.FailureDomain] = true
+	}
+	maps.DeleteFunc(awaiting, func(domain string, n int) bool { return n < 2 || alive[domain] || len(alive) == 0 })
+	return slices.Collect(maps.Keys(awaiting))
+}
+
+// suspectOutage allows for a pool in which no machine seems to work. Of its outdated machines, the oldest worked last.
+// If none has even joined, the statuses may have been wiped. A young machine may then soon show that it works.
+func (p *workerPlanner) suspectOutage() {
+	isWiped := !slices.ContainsFunc(p.staying, filters.Joined)
+	isOut := !slices.ContainsFunc(p.staying, filters.Or(p.isAvailable, filters.Not(filters.Outdated)))
+	if p.replicas == 0 || !isWiped && !isOut {
 		return
 	}
-	p.wipe = p.joins(filters.Select(p.staying, p.isYoung))
-	p.wipe.about = nil
+	if isWiped {
+		p.wipe = p.joins(filters.Select(p.staying, p.isYoung))
+		p.wipe.about = nil
+	}
 	newestFirst := selection.Highest(selection.ReasonNewest, func(m *machine.Snapshot) int64 {
 		if !m.Outdated {
 			return math.MinInt64
@@ -95,4 +132,22 @@ func (p *workerPlanner) countsTowardFloor(m *machine.Snapshot) bool {
 
 func (p *workerPlanner) isWarming(m *machine.Snapshot) bool {
 	return p.isUnproven(m) && p.isInService(m)
+}
+
+// hasNeverCounted reports whether m is new or updated, and has yet to count toward the floor for the first time.
+func (p *workerPlanner) hasNeverCounted(m *machine.Snapshot) bool {
+	if p.minReady > 0 && !m.Updating && !p.countsTowardFloor(m) && state.ChangedEarly(m, p.start+p.minReady, p.now) {
+		return true
+	}
+	return p.hasNotStarted(m)
+}
+
+// blip holds a machine that was only asked to be repaired, and has just begun to fail. It may still work.
+// With no Since, that lasts while a replacement is starting.
+func (p *workerPlanner) blip(m *machine.Snapshot) hold {
+	if !m.RepairRequested || !p.awaitsRepair(m) || p.failsCheck(m) || !m.Joined || m.NodeDeleted || !state.Failing(m) {
+		return hold{}
+	}
+	ends := cmp.Or(p.graceEnds(m, defaultGrace), p.nextStart)
+	return hold{reason: ReasonGrace, until: ends}.onlyIf(p.now.Before(ends))
 }

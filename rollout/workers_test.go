@@ -18,7 +18,7 @@ import (
 func rolling(replicas, surge, unavailable int) workers {
 	return workers{
 		Replicas: replicas, MaxSurge: health.Count(surge), MaxUnavailable: health.Count(unavailable),
-		Protected: filters.HasLabel("protected"),
+		Protected: filters.HasLabel("protected"), ScaleToZero: true,
 	}
 }
 
@@ -107,7 +107,7 @@ func TestWorkersBadInput(t *testing.T) {
 		"JoinTimeout -1s is negative":           {Owned: surplus, JoinTimeout: -time.Second},
 		`Name "m1" appears twice`:               {Owned: sketch.Machines("m1; m1")},
 		"Created is the zero time":              {Owned: []*machine.Snapshot{{Name: "m1"}}},
-		`budget "b": Max: limit -1 is negative`: {Owned: surplus, Budgets: []health.Budget{{Name: "b", Max: health.Count(-1)}}},
+		`budget "b": Max: limit -1 is negative`: {Owned: surplus, Replicas: 1, Budgets: []health.Budget{{Name: "b", Max: health.Count(-1)}}},
 	} {
 		step, err := plan.Next(now)
 		assert.ErrorContains(t, err, want)

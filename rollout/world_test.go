@@ -51,7 +51,7 @@ var kinds = [...]struct {
 }
 
 // A cell is one machine: a kind in the low bits, and flags.
-type cell uint16
+type cell uint32
 
 const (
 	kindBits cell = 1<<4 - 1
@@ -59,7 +59,7 @@ const (
 	outdated cell = 1 << (iota + 3)
 	awaiting
 	young
-	fresh // its failure is younger than the grace period
+	fresh // it has just begun to fail, and has its grace; or to work, and is warming up
 	deleteRequested
 	repairRequested
 	exempt
@@ -68,6 +68,7 @@ const (
 	deleting
 	replaceOnly // it cannot be updated in place
 	stuck       // its update hangs
+	untimed     // it has no Since
 )
 
 func (c cell) kind() kind         { return kind(c & kindBits) }
@@ -78,6 +79,7 @@ func (c cell) isSound() bool      { return c.kind() == sound }
 func (c cell) isServing() bool {
 	return c.kind() == sound || c.kind() == degraded || c.kind() == nodeDown
 }
+func (c cell) isOnTrial() bool    { return c.isSound() && c.has(fresh) && !c.has(outdated) }
 func (c cell) isRestarting() bool { return c.has(updating | repairing) }
 func (c cell) isJoined() bool     { return kinds[c.kind()].joined }
 
@@ -101,8 +103,11 @@ func (c cell) snapshot(name string, created time.Time, topology machine.Topology
 	if c.has(stuck) {
 		m.UpdatedAt = now.Add(-time.Hour)
 	}
-	if c.has(fresh) {
+	switch {
+	case c.has(fresh):
 		m.Since = now.Add(-time.Minute)
+	case k.joined && !c.has(untimed):
+		m.Since = now.Add(-8 * time.Minute)
 	}
 	if topology == machine.StackedEtcd {
 		m.Etcd = k.etcd

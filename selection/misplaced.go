@@ -4,6 +4,7 @@ import (
 	"github.com/machinepolicy/machinepolicy/failuredomain"
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/roster"
+	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
@@ -14,7 +15,8 @@ import (
 // misplaced. To move them, set Rebalance on a plan of package rollout. That also waits
 // for setbacks. If you mark them outdated yourself, the plan deletes each replacement that avoids one.
 //
-// It looks at the owned machines that are not deleting, outdated or awaiting repair.
+// It looks at the owned machines that are not deleting, outdated or about to be repaired.
+// A blank domain is a missing status, so that machine is not misplaced.
 // It names as many in each domain as [failuredomain.Layout.Excess] gives, so it names none
 // that has nowhere better to go. Within a domain it takes candidates before other machines.
 // With no domain declared it names none.
@@ -24,7 +26,7 @@ func (p Policy) Misplaced(pool Pool, replicas int) ([]*machine.Snapshot, error) 
 	if _, err := pool.validate(replicas); err != nil {
 		return nil, err
 	}
-	settled := filters.Select(pool.Owned, filters.Not(filters.Or(filters.Deleting, filters.AwaitingRepair, filters.Outdated)))
+	settled := filters.Select(pool.Owned, filters.Not(filters.Or(filters.Deleting, state.AwaitsRepair, filters.Outdated, filters.InDomain(""))))
 	excess, err := failuredomain.Layout{Owned: settled, Domains: pool.Domains, Capacity: pool.Capacity, Avoid: pool.Avoid}.Excess(replicas)
 	if len(excess) == 0 {
 		return nil, err

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const recordedAt = "2026-12-25T17:13:47Z"
+const recordedAt = "2026-12-25T17:19:47Z" // six minutes after, when the warm-up is over
 
 type result struct {
 	status         int

@@ -47,6 +47,10 @@ func Open(budgets []Budget, breakers []Breaker, machines []*machine.Snapshot, vi
 	for _, b := range byName(breakers) {
 		book.breakers = append(book.breakers, b.count(machines, view))
 	}
+	if len(budgets)+len(breakers) > 0 {
+		startsCount := len(breakers) > 0 || slices.ContainsFunc(budgets, func(b Budget) bool { return b.CountNotJoined || b.CountUnavailable })
+		book.CountsChangeAt = view.nextChange(machines, startsCount)
+	}
 	return book
 }
 
@@ -77,7 +81,8 @@ func (b Book) Start(machines []*machine.Snapshot) {
 	for _, s := range b.budgets {
 		for _, m := range machines {
 			if a := s.accounts.of(m); a != nil {
-				a.usage, s.uses[m.Name] = a.usage.with(m, s.uses[m.Name]), disrupted
+				started := holder{use: disrupted}
+				a.usage, s.holders[m.Name] = a.usage.with(m, s.holders[m.Name], started), started
 			}
 		}
 	}

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"slices"
+
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
@@ -16,10 +18,15 @@ type Breaker struct {
 type gauge struct {
 	Breaker
 	accounts accounts
+
+	// letsPass matches the outdated machines that failed to start, unless no machine works.
+	// They may be what has tripped the breaker, and replacing them costs nothing.
+	letsPass filters.Func
 }
 
 func (b Breaker) count(machines []*machine.Snapshot, view View) gauge {
-	g := gauge{b, newAccounts(b.Group)}
+	anyWorks := slices.ContainsFunc(machines, view.works)
+	g := gauge{b, newAccounts(b.Group), func(m *machine.Snapshot) bool { return anyWorks && m.Outdated && view.hasFailedToStart(m) }}
 	for _, m := range machines {
 		a := g.accounts.add(m)
 		if a == nil {
@@ -38,12 +45,12 @@ func (b Breaker) count(machines []*machine.Snapshot, view View) gauge {
 
 // Tripped returns the first breaker that stops c, or nil. Only a repair has a lower bound.
 func (b Book) Tripped(c Claim) *Refusal {
-	if c.Kind != Repair && c.Kind != Rollout {
+	if c.Kind == ScaleDown {
 		return nil
 	}
 	for _, g := range b.breakers {
 		a := g.accounts.of(c.Machine)
-		if a == nil {
+		if a == nil || g.letsPass(c.Machine) {
 			continue
 		}
 		count, least, most := a.down, 0, g.Max(a.total)

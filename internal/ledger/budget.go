@@ -12,7 +12,7 @@ import (
 // A Budget is a health.Budget that applies now.
 type Budget struct {
 	Group
-	Kinds []string
+	Kinds []string // none means all
 	Max   Share
 	Until time.Time // the end of its window, if it has one
 
@@ -23,10 +23,15 @@ type Budget struct {
 type slots struct {
 	Budget
 	accounts accounts
-	uses     map[string]use // by machine name
+	holders  map[string]holder // by machine name
 }
 
-// A use is the way in which a machine uses a slot.
+// A holder is the way in which a machine uses a slot.
+type holder struct {
+	use     use
+	lasting bool // nothing is under way that will free the slot
+}
+
 type use uint8
 
 const (
@@ -38,7 +43,7 @@ const (
 
 // A usage is the slots of one account that are in use.
 type usage struct {
-	count [disrupted + 1]int // by use
+	all, lasting counts
 
 	// Of the disrupted machines, these have only just been given their slot.
 	// A sentence names a few, so only those are kept.
@@ -46,59 +51,67 @@ type usage struct {
 	first    []*machine.Snapshot
 }
 
+// counts is a number of machines for each use.
+type counts [disrupted + 1]int
+
+func (u *usage) add(h holder, n int) {
+	if u.all[h.use] += n; h.lasting {
+		u.lasting[h.use] += n
+	}
+}
+
 // with returns u once m is admitted. A machine uses one slot at most.
-func (u usage) with(m *machine.Snapshot, was use) usage {
-	if was == disrupted {
+func (u usage) with(m *machine.Snapshot, was, becomes holder) usage {
+	u.add(was, -1)
+	u.add(becomes, 1)
+	if was.use == disrupted {
 		return u
 	}
-	u.count[was]--
-	u.count[disrupted]++
 	if u.admitted++; len(u.first) < phrase.MaxListed {
 		u.first = append(slices.Clip(u.first), m)
 	}
 	return u
 }
 
-// against returns how many slots keep a claim of this kind waiting, if its own machine has this use.
-func (u usage) against(kind string, own use) int {
-	u.count[own]--
+// against returns how many of the slots of other machines keep a claim of this kind waiting, if its own machine has this use.
+func (c counts) against(kind string, own use) int {
 	switch {
 	case own == unused:
-		return u.count[disrupted] + u.count[updating] + u.count[unavailable]
+		return c[disrupted] + c[updating] + c[unavailable]
 	case own == updating && kind == Repair: // or hung updates would block each other's repair
-		return u.count[disrupted]
+		return c[disrupted]
 	}
-	return u.count[disrupted] + u.count[updating]
+	return c[disrupted] + c[updating]
 }
 
 func (b Budget) count(machines []*machine.Snapshot, view View) *slots {
-	s := &slots{b, newAccounts(b.Group), map[string]use{}}
+	s := &slots{b, newAccounts(b.Group), map[string]holder{}}
 	for _, m := range machines {
 		if a := s.accounts.add(m); a != nil {
-			if use := b.useBy(m, view); use != unused {
-				a.count[use]++
-				s.uses[m.Name] = use
+			if h := b.holderOf(m, view); h.use != unused {
+				a.add(h, 1)
+				s.holders[m.Name] = h
 			}
 		}
 	}
 	return s
 }
 
-func (b Budget) useBy(m *machine.Snapshot, view View) use {
+func (b Budget) holderOf(m *machine.Snapshot, view View) holder {
 	switch {
 	case m.Updating && !filters.Deleting(m):
-		return updating
-	case filters.Deleting(m) || m.Repairing || b.CountNotJoined && view.isJoining(m):
-		return disrupted
-	case b.CountUnavailable && !view.isAvailable(m):
-		return unavailable
+		return holder{updating, view.isStuck(m)}
+	case filters.Deleting(m) || m.Repairing || b.CountNotJoined && view.isStarting(m):
+		return holder{disrupted, view.isStuck(m)}
+	case b.CountUnavailable && !view.isUp(m):
+		return holder{unavailable, !view.isStarting(m)}
 	}
-	return unused
+	return holder{}
 }
 
 // accountFor returns nil if the budget has no say in c.
 func (s *slots) accountFor(c Claim) *account {
-	if slices.Contains(s.Kinds, c.Kind) || len(s.Kinds) == 0 && c.Kind == Repair {
+	if len(s.Kinds) == 0 || slices.Contains(s.Kinds, c.Kind) {
 		return s.accounts.of(c.Machine)
 	}
 	return nil

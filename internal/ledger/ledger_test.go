@@ -89,7 +89,6 @@ func TestWhoIsJoiningAndWhoIsDown(t *testing.T) {
 	}
 	assert.Equal(t, "new back busy gone", sketch.Names(filters.Select(all, usesSlot)...))
 	assert.Equal(t, "late failed lost unseen", sketch.Names(filters.Select(all, isDown)...))
-	book.CountsChangeAt = view.FirstTimeout(all)
 	assert.Equal(t, sketch.Now.Add(15*time.Minute), book.ChangesAt())
 }
 

@@ -22,29 +22,38 @@ func (q Queue) Admit(c Claim) *Refusal {
 	}
 	for _, s := range q.budgets {
 		if a := s.accountFor(c); a != nil {
-			q.usages[a] = q.usage(a).with(c.Machine, q.use(s, c))
+			q.usages[a] = q.usage(a).with(c.Machine, q.holder(s, c), served)
 			q.served[seat{s, c.Machine.Name}] = true
 		}
 	}
 	return nil
 }
 
-func (q Queue) refusal(c Claim) *Refusal {
+// refusal returns, of the budgets that have no slot for c, the one whose refusal lasts longest.
+func (q Queue) refusal(c Claim) (longest *Refusal) {
 	for _, s := range q.budgets {
 		a := s.accountFor(c)
 		if a == nil {
 			continue
 		}
-		usage := q.usage(a)
-		byOthers := usage.against(c.Kind, q.use(s, c))
+		others, own := q.usage(a), q.holder(s, c)
+		others.add(own, -1)
+		count, most := others.all.against(c.Kind, own.use), s.Max(a.total)
 		if s.CountNotJoined {
-			byOthers += max(a.missing, c.Missing) // the first may include the second
+			count += max(a.missing, c.Missing) // the first may include the second
 		}
-		if most := s.Max(a.total); byOthers >= most {
-			return &Refusal{Machine: c.Machine, Kind: c.Kind, By: s.Name, Key: a.key, Until: s.Until, Most: most, count: byOthers, admitted: usage.admitted, first: usage.first}
+		if count < most {
+			continue
+		}
+		r := &Refusal{
+			Machine: c.Machine, Kind: c.Kind, By: s.Name, Key: a.key, Until: s.Until, Most: most,
+			Queues: others.lasting.against(c.Kind, own.use) < most, count: count, admitted: others.admitted, first: others.first,
+		}
+		if longest == nil || r.outlasts(longest) {
+			longest = r
 		}
 	}
-	return nil
+	return longest
 }
 
 func (q Queue) usage(a *account) usage {
@@ -54,11 +63,14 @@ func (q Queue) usage(a *account) usage {
 	return a.usage
 }
 
-func (q Queue) use(s *slots, c Claim) use {
+// served is the holder of a slot from a queue. Its pool may not be able to use that slot.
+var served = holder{use: disrupted, lasting: true}
+
+func (q Queue) holder(s *slots, c Claim) holder {
 	if q.served[seat{s, c.Machine.Name}] {
-		return disrupted
+		return served
 	}
-	return s.uses[c.Machine.Name]
+	return s.holders[c.Machine.Name]
 }
 
 // Room returns the free slots of each budget, as "name", or as "name/key" for each key.
@@ -70,7 +82,7 @@ func (q Queue) Room() map[string]int {
 			if s.Per != nil {
 				label += "/" + key
 			}
-			room[label] = max(0, s.Max(a.total)-q.usage(a).against("", unused))
+			room[label] = max(0, s.Max(a.total)-q.usage(a).all.against("", unused))
 		}
 	}
 	return room

@@ -17,11 +17,20 @@ type Refusal struct {
 	Tripped bool
 	By, Key string
 	Until   time.Time
-	Most    int // what it allows
+	Most    int  // what it allows
+	Queues  bool // work is under way that will free a slot
 
 	least, count int
 	admitted     int // of the count
 	first        []*machine.Snapshot
+}
+
+// outlasts reports whether r ends after o. Work under way is taken to end before any window does.
+func (r *Refusal) outlasts(o *Refusal) bool {
+	if r.Queues || o.Queues {
+		return !r.Queues
+	}
+	return !o.Until.IsZero() && (r.Until.IsZero() || r.Until.After(o.Until))
 }
 
 // String says in one sentence why the disruption is deferred.

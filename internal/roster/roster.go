@@ -32,12 +32,17 @@ func Index(machines []*machine.Snapshot) (map[string]*machine.Snapshot, error) {
 
 // At is [Index] for a decision that depends on the time. A missing time
 // is an error, or a machine that is still booting would seem long overdue.
+// So is a forgotten Joined, for which a machine that works would be repaired.
 func At(machines []*machine.Snapshot, now time.Time) (map[string]*machine.Snapshot, error) {
 	if now.IsZero() {
 		return nil, errors.New("now is the zero time")
 	}
 	for _, m := range machines {
-		if m != nil && !m.Joined && m.Created.IsZero() {
+		switch {
+		case m == nil || m.Joined:
+		case m.Node == machine.Healthy:
+			return nil, fmt.Errorf("machine %q has a healthy Node, but Joined is false: set Joined once a machine has a node", m.Name)
+		case m.Created.IsZero():
 			return nil, fmt.Errorf("machine %q has not joined, and its Created is the zero time", m.Name)
 		}
 	}

@@ -4,9 +4,11 @@ package state
 import (
 	"time"
 
-	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
+
+// UpdateTimeout is how long an update in place may take by default.
+const UpdateTimeout = time.Hour
 
 // AwaitsRepair reports whether m is marked for its owner to replace.
 func AwaitsRepair(m *machine.Snapshot) bool { return NotJudged.AwaitsRepair(m) }
@@ -17,12 +19,10 @@ func InService(m *machine.Snapshot) bool { return NotJudged.InService(m) }
 // Restarting reports whether m may stop at any moment, however healthy it looks.
 func Restarting(m *machine.Snapshot) bool { return m.Updating || m.Repairing }
 
-// Started returns when m began its present life: at its creation, or at the end of its latest update.
-func Started(m *machine.Snapshot) time.Time {
-	if m.Updating {
-		return m.Created
-	}
-	return clock.Latest(m.Created, m.UpdatedAt)
+// Failing reports whether any status that moves m's Since is failing.
+func Failing(m *machine.Snapshot) bool {
+	return m.APIServer.Failing() || m.Components.Failing() || m.Node.Failing() || m.Readiness.Failing() ||
+		m.Etcd.Failing() && !OnlyMemberUnknown(m)
 }
 
 // OnlyMemberUnknown reports whether m's etcd member does not answer, while its API server and

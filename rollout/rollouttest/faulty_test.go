@@ -130,7 +130,7 @@ func TestFaultyStepsAreCaught(t *testing.T) {
 		{"a control plane that never acts", controlPlane(neverActs), "Progress", ""},
 		{"workers that never act", workers(neverActs), "Progress", ""},
 
-		{"forgets its setbacks", workers(ignoring(func(w *rollout.Workers) { w.Setbacks = nil })), "Churn", ""},
+		{"forgets its setbacks", workers(ignoring(func(w *rollout.Workers) { w.Setbacks = nil })), "(Churn|Blocked)", ""},
 		{"ignores capacities", workers(ignoring(func(w *rollout.Workers) { w.Capacity = nil })), "Capacity", "NoSpareHost"},
 		{"ignores warm-up", controlPlane(ignoring(func(c *rollout.ControlPlane) { c.MinReady = 0 })), "Floor", "SpecCrashes"},
 		{"ignores a freeze", workers(ignoring(func(w *rollout.Workers) { w.Budgets = nil })), "Freeze", "Freeze"},

@@ -20,7 +20,7 @@ var (
 
 	workerFaults = []simulate.FaultKind{
 		simulate.HostDown, simulate.Blip, simulate.ComponentDown, simulate.Reboot, simulate.RepairRequest, simulate.DeleteRequest, simulate.DrainHangs,
-		simulate.DomainDown, simulate.DomainFull, simulate.SpecChange, simulate.SpecNeverJoins, simulate.SpecJoinsBroken, simulate.SpecCrashes,
+		simulate.DomainDown, simulate.DomainFull, simulate.DomainReclaims, simulate.NeverReady, simulate.SpecChange, simulate.SpecNeverJoins, simulate.SpecJoinsBroken, simulate.SpecCrashes,
 		simulate.Blind, simulate.Lag, simulate.Wipe, simulate.Scale, simulate.NoSpareHost, simulate.Freeze, simulate.UpdateHangs,
 	}
 	controlPlaneFaults = append(slices.DeleteFunc(slices.Clone(workerFaults), func(k simulate.FaultKind) bool { return k == simulate.DeleteRequest }),
@@ -75,7 +75,7 @@ func drawPool[P any](t *rapid.T, s settings[P], sizes []int, ownDomains []string
 		world.Check = &health.Check{StartupTimeout: startupTimeout, MachineConditions: []health.Timeout{{Type: "Ready", Status: "False", After: 5 * time.Minute}}}
 	}
 	kinds := slices.DeleteFunc(slices.Clone(s.kinds), func(k simulate.FaultKind) bool {
-		return k == simulate.UpdateHangs || len(p.domains) == 0 && (k == simulate.DomainDown || k == simulate.DomainFull)
+		return k == simulate.UpdateHangs || len(p.domains) == 0 && (k == simulate.DomainDown || k == simulate.DomainFull || k == simulate.DomainReclaims)
 	})
 	if len(kinds) > 0 {
 		world.Faults = rapid.SliceOfN(p.faults(kinds), 0, maxFaults).Draw(t, "faults")
@@ -108,11 +108,13 @@ func (p pool) drawFault(t *rapid.T, kind simulate.FaultKind, names []string) sim
 		if f.Machine = rapid.SampledFrom(names).Draw(t, "machine"); rapid.Bool().Draw(t, "for good") {
 			f.For = 0
 		}
-	case simulate.Blip, simulate.Reboot:
+	case simulate.Blip:
+		f.Machine = rapid.SampledFrom(append(slices.Clip(names), "")).Draw(t, "machine") // with no name, it is an outage
+	case simulate.Reboot:
 		f.Machine = rapid.SampledFrom(names).Draw(t, "machine")
 	case simulate.RepairRequest, simulate.DeleteRequest:
 		f.Machine, f.For = rapid.SampledFrom(names).Draw(t, "machine"), 0
-	case simulate.DomainDown, simulate.DomainFull:
+	case simulate.DomainDown, simulate.DomainFull, simulate.DomainReclaims:
 		f.Domain = rapid.SampledFrom(p.domains).Draw(t, "domain")
 	case simulate.SpecChange:
 		f.For = 0
@@ -170,7 +172,7 @@ func drawWorkers(t *rapid.T, s settings[rollout.Workers]) (simulate.World, rollo
 		MaxSurge: health.Count(rapid.IntRange(0, 2).Draw(t, "surge")), MaxUnavailable: health.Count(rapid.IntRange(0, 2).Draw(t, "unavailable")),
 	}
 	if world.Check != nil && rapid.Bool().Draw(t, "budget") {
-		plan.Budgets = []health.Budget{{Name: "repairs", Max: health.Count(1), CountNotJoined: rapid.Bool().Draw(t, "until joined")}}
+		plan.Budgets = []health.Budget{{Name: "repairs", Max: health.Count(1), Kinds: everyKind[:1], CountNotJoined: rapid.Bool().Draw(t, "until joined")}}
 	}
 	if s.strict {
 		drawWorkerOptions(t, &plan)

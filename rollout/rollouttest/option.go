@@ -38,7 +38,7 @@ func Strict() Option { return Option{strict: true} }
 // that change a setting, [simulate.NoSpareHost] and [simulate.Freeze], are left out. If the plan has
 // a Check, no other health check runs beside it.
 //
-// A control plane fails the test if it has no MinReady. A spec whose machines
+// A control plane fails the test if it switches MinReady off. A spec whose machines
 // crash soon after they join could replace every machine that works.
 func Like[P rollout.ControlPlane | rollout.Workers](plan P) Option {
 	return Option{like: plan, without: []simulate.FaultKind{simulate.NoSpareHost, simulate.Freeze}}
@@ -74,8 +74,8 @@ func settingsOf[P any](kinds []simulate.FaultKind, options []Option) (settings[P
 		} else if o.like != nil {
 			return s, fmt.Errorf("the plan of Like is not a %T", *new(P))
 		}
-		if c, isControlPlane := o.like.(rollout.ControlPlane); isControlPlane && c.MinReady == 0 {
-			return s, errors.New("the plan of Like has no MinReady, so a spec whose machines crash soon after they join could replace every machine that works")
+		if c, isControlPlane := o.like.(rollout.ControlPlane); isControlPlane && c.MinReady < 0 {
+			return s, errors.New("the plan of Like switches MinReady off, so a spec whose machines crash soon after they join could replace every machine that works")
 		}
 		if f, fits := o.vary.(func(*rapid.T, *P)); fits && f != nil {
 			s.variations = append(s.variations, f)

@@ -41,7 +41,7 @@ func TestBadOptionsFailTheTest(t *testing.T) {
 	assert.Equal(t, "rollouttest: the function of Vary is nil, or is not for a rollout.Workers",
 		report(t, workers(rollout.Workers.Next, rollouttest.Vary(func(*rapid.T, *rollout.ControlPlane) {}))))
 	assert.Equal(t, "rollouttest: the plan of Like is not a rollout.ControlPlane", report(t, controlPlane(neverActs, rollouttest.Like(rollout.Workers{}))))
-	assert.Contains(t, report(t, controlPlane(neverActs, rollouttest.Like(rollout.ControlPlane{}))), "rollouttest: the plan of Like has no MinReady")
+	assert.Contains(t, report(t, controlPlane(neverActs, rollouttest.Like(rollout.ControlPlane{MinReady: -1}))), "rollouttest: the plan of Like switches MinReady off")
 }
 
 func TestLikeKeepsTheSettingsAndDrawsTheMachines(t *testing.T) {

@@ -26,6 +26,7 @@ var pairs = [][]simulate.FaultKind{
 	{simulate.APIServerDown, simulate.HostDown},
 	{simulate.ComponentDown, simulate.Wipe},
 	{simulate.Freeze, simulate.Scale},
+	{simulate.NeverReady, simulate.Blip},
 }
 
 // drawPair returns those faults of a pair that are among the kinds. A machine that they strike does not recover.
@@ -80,6 +81,9 @@ func (f fields) drawOptions(t *rapid.T) {
 	}
 	for _, m := range filters.Select(owned, drawSome(t, "in the first domain", owned)) {
 		m.FailureDomain = places[0]
+	}
+	for _, m := range filters.Select(owned, drawSome(t, "with no domain reported", owned[:1])) {
+		m.FailureDomain = ""
 	}
 	if sometimes(t, "capacity") {
 		*f.capacity = rapid.MapOf(rapid.SampledFrom(places), rapid.IntRange(0, 3)).Draw(t, "capacity")

@@ -86,7 +86,7 @@ func TestStrictCatchesOptionsThatAreWrongTogether(t *testing.T) {
 		{"ends a server's warm-up", controlPlane(ignoring(func(c *rollout.ControlPlane) { endsTheWarmUpOfTheOutdated(c.Owned) }), strict), "law WarmUp"},
 		{"keeps the slot for a live voter", controlPlane(keepsTheSlotForALiveVoter, strict), "law Progress .* (a safe step would move it on|nothing is in the way)"},
 		{"skips the surge for a degraded server", controlPlane(skipsTheSurgeForADegradedServer, strict), "law Floor .* its replacement could have come first"},
-		{"calls lost quorum nothing to do", controlPlane(callsLostQuorumNothingToDo, strict), "law Progress .* is down for good"},
+		{"calls lost quorum nothing to do", controlPlane(callsLostQuorumNothingToDo, strict), "law Blocked .* is down for good"},
 		{"blames any protection", workers(blamesAnyProtection, strict), `law Progress .* blocked \(Protected\), which is not true`},
 		{"ignores budgets", workers(ignoring(func(w *rollout.Workers) { w.Budgets = nil }), strict, rollouttest.Without(simulate.Freeze)), "law Budget"},
 		{"creates in the first domain", workers(createsInTheFirstDomain, strict, rollouttest.Without(simulate.DomainDown, simulate.DomainFull)), "law Spread"},

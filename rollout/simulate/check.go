@@ -45,11 +45,16 @@ func (r *run) runCheck() error {
 	}
 	repairs := health.Repairs{Budgets: r.budgets(), Breakers: r.Breakers, Domains: r.domains, JoinTimeout: r.joinTimeout, Now: r.now}
 	admission, err := repairs.Admit(judged.Verdicts)
+	for _, h := range r.hosts {
+		h.heldByCheck = slices.ContainsFunc(admission.Deferred, func(d health.Deferral) bool {
+			return d.Machine.Name == h.object.Name && d.Reason != health.ReasonBudgetFull
+		})
+	}
 	for _, m := range admission.Started {
 		h := r.byName[m.Name]
 		h.object.AwaitingRepair, h.markedByCheck = true, h.markedByCheck || !h.object.AwaitingRepair
 	}
-	if r.verdictsAt = judged.RecheckAt; slices.ContainsFunc(admission.Deferred, func(d health.Deferral) bool { return d.Reason == health.ReasonBudgetFull }) {
+	if r.verdictsAt = judged.RecheckAt; slices.ContainsFunc(admission.Deferred, func(d health.Deferral) bool { return d.Reason == health.ReasonBudgetFull || !d.Until.IsZero() }) {
 		r.admissionAt = admission.RecheckAt
 	}
 	r.observe()
@@ -66,7 +71,9 @@ func (r *run) notePlansVerdicts() error {
 	judged, err := check.Judge(r.shown(), r.now)
 	for _, v := range judged.Verdicts {
 		h := r.byName[v.Machine.Name]
-		h.failsPlansCheck = v.State == health.Unhealthy && (!h.object.Updating || r.isOverdue(v.Machine))
+		hasTime := h.seen.joined && !h.shown.NodeDeleted && !h.object.RepairRequested && h.looksUnstarted() && r.now.Before(h.renewedAt().Add(r.timeToStart()))
+		h.failsPlansCheck = v.State == health.Unhealthy && (!h.object.Updating || r.isOverdue(v.Machine)) && !hasTime
+		h.worriesPlansCheck = v.State != health.Healthy
 	}
 	return err
 }

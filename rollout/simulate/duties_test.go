@@ -23,7 +23,7 @@ func rebalancing(w *workers) { w.Rebalance = true }
 func TestPlansOwnCheckRepairsAsMarksDo(t *testing.T) {
 	const want = "-m3@5 +c@7 -new-1@17 +a@19 Settled"
 	dead := strictly(under(fault{Kind: simulate.DomainDown, Domain: "c"}))
-	assert.Equal(t, want, story(t, dead, with(plane(3, three), func(c *controlPlane) { c.Check = usualCheck })))
+	assert.Equal(t, "-m3@5 +c@7 -new-1@17 +a@19 +c@77 -new-3@87 Settled", story(t, dead, with(plane(3, three), func(c *controlPlane) { c.Check = usualCheck })))
 	assert.Equal(t, want, story(t, dead, with(pool(3, 1, 0, three), func(w *workers) { w.Check = usualCheck })))
 	assert.Equal(t, "-m3@5 +c@7 -new-1@27 +a@29 Settled", story(t, dead, with(pool(3, 1, 0, three), checking)), "the join timeout is its startup timeout")
 }
@@ -42,9 +42,9 @@ func TestPlansOwnCheckRepairsAnUpdateThatHangs(t *testing.T) {
 func TestBreakerIsAReasonToLeaveRepairs(t *testing.T) {
 	plan := with(pool(3, 1, 0, "m1; m2 node-down since=1h; m3 node-down since=1h"), checking)
 	plan.Breakers = []health.Breaker{{Name: "storm", MaxUnhealthy: health.Count(1)}}
-	assert.Equal(t, "RepairDeferred", story(t, strictly(under()), plan))
+	assert.Equal(t, "BreakerTripped", story(t, strictly(under()), plan))
 	plan.Owned = sketch.Machines("m1; m2 repair-requested; m3 repair-requested")
-	assert.Equal(t, "RepairDeferred", story(t, strictly(under()), plan))
+	assert.Equal(t, "BreakerTripped", story(t, strictly(under()), plan))
 }
 
 func TestRebalanceReturnsToAZoneThatIsBack(t *testing.T) {
@@ -63,12 +63,14 @@ func TestJudgeOfWhatAPlanDoesItself(t *testing.T) {
 		want   simulate.Law
 	}{
 		{"an unhealthy machine", on(with(pool(3, 0, 1, dead), checking)), "delete m2", ""},
-		{"more of them than MaxUnavailable", on(with(pool(3, 0, 1, dead), checking)), "delete m2 m3", simulate.LawBudget},
-		{"unless a budget allows that", on(limited(with(pool(3, 0, 1, dead), checking), budget(2))), "delete m2 m3", ""},
+		{"more of them than MaxUnavailable", on(with(pool(3, 0, 1, dead), checking)), "delete m2 m3", simulate.LawDoubt},
+		{"which no budget loosens", on(limited(with(pool(3, 0, 1, dead), checking), budget(2))), "delete m2 m3", simulate.LawDoubt},
 		{"one that is left alone", on(with(pool(3, 0, 1, dead), checking)), "none Degraded", simulate.LawProgress},
 		{"one that is updating", on(with(pool(3, 0, 1, "m1; m2; m3 node-down since=9m updating"), checking)), "delete m3", simulate.LawChurn},
 
-		{"a misplaced machine", on(with(pool(3, 0, 1, uneven), rebalancing)), "delete m1", ""},
+		{"a misplaced machine", on(with(pool(3, 0, 1, uneven+"; m4 in=c"), rebalancing)), "delete m1", ""},
+		{"before its replacement", on(with(pool(3, 0, 1, uneven), rebalancing)), "delete m1", simulate.LawFloor},
+		{"one whose domain is blank", on(with(pool(3, 0, 1, "m1; m2 in=a; m3 in=b"), rebalancing)), "delete m1", simulate.LawChurn},
 		{"with no Rebalance", on(pool(3, 0, 1, uneven)), "delete m1", simulate.LawChurn},
 		{"one that is well placed", on(with(pool(3, 0, 1, uneven), rebalancing)), "delete m3", simulate.LawChurn},
 		{"one that is left alone", on(with(pool(3, 0, 1, uneven), rebalancing)), "none Settled", simulate.LawSpread},

@@ -12,6 +12,8 @@ import (
 // rebootNotice is how long a machine still works after its reboot was announced.
 const rebootNotice = time.Minute
 
+const reclaimedAfter = 3 * time.Minute
+
 // advance brings the truth up to the present.
 func (r *run) advance() {
 	r.active = r.active[:0]
@@ -34,6 +36,9 @@ func (r *run) advance() {
 		}
 		if r.isDue(h.update.ends) {
 			r.endUpdate(h)
+		}
+		if r.isDue(h.reclaimedAt) {
+			h.normal, h.object.NodeDeleted = h.normal.stopped(), true
 		}
 		r.afflict(h)
 	}
@@ -61,7 +66,7 @@ func (r *run) begin(f Fault) {
 	case SpecChange, SpecNeverJoins, SpecJoinsBroken, SpecCrashes:
 		r.changeSpec(f)
 	case Scale:
-		r.stored.replicas = f.Replicas
+		r.stored.replicas, r.stored.scaleToZero = f.Replicas, f.Replicas == 0
 	case RepairRequest:
 		if h != nil {
 			h.object.RepairRequested = true
@@ -111,6 +116,7 @@ func (r *run) end(f Fault) {
 func (r *run) changeSpec(spec Fault) {
 	r.spec = spec
 	r.revision++
+	r.unheard = 0
 	clear(r.launches)
 	for _, h := range r.hosts {
 		h.object.Outdated = true
@@ -119,7 +125,7 @@ func (r *run) changeSpec(spec Fault) {
 
 // hits reports whether f is on h. One that names no machine or domain is on every host.
 func (f Fault) hits(h *host) bool {
-	if f.Kind == DomainDown || f.Kind == DomainFull {
+	if f.Kind == DomainDown || f.Kind == DomainFull || f.Kind == DomainReclaims {
 		return f.Domain == h.object.FailureDomain
 	}
 	return f.Machine == "" || f.Machine == h.object.Name
@@ -199,8 +205,18 @@ func (r *run) boot(h *host) {
 	}
 	r.startUp(h)
 	h.bootsAt, r.stored.neverInitialized = time.Time{}, false
-	if record := r.launches[h.object.FailureDomain]; record != nil {
+	switch record := r.launches[h.object.FailureDomain]; {
+	case r.has(DomainReclaims, h):
+		h.reclaimedAt = r.now.Add(reclaimedAfter)
+	case r.isUnder(NeverReady):
+		h.normal = r.damage(h.normal, Fault{Kind: APIServerDown})
+		h.normal.node = machine.Unhealthy
+		r.afflict(h)
+	case record != nil && r.works(h.actual):
 		record.worksAgain, record.retries = true, 0
+	}
+	if r.works(h.actual) {
+		r.unheard = 0
 	}
 }
 
@@ -247,7 +263,7 @@ func (r *run) etcd() (e etcd) {
 func (r *run) nextEvent() time.Time {
 	next := r.soonest(r.nextEdge(), r.verdictsAt)
 	for _, h := range r.hosts {
-		next = r.soonest(next, h.bootsAt, h.repairEnds, h.update.stopsAt, h.update.ends, h.drainEnds, h.crashesAt())
+		next = r.soonest(next, h.bootsAt, h.repairEnds, h.update.stopsAt, h.update.ends, h.drainEnds, h.crashesAt(), h.reclaimedAt)
 	}
 	return next
 }

@@ -36,21 +36,25 @@ func ExampleWorld_ControlPlane() {
 	}
 	fmt.Print(trace)
 	// Output:
-	// DOMAIN  MACHINE  0m  5m  7m  17m  19m  24m
-	// a       m1       #   #   #   #    #    #
-	//         new-2                     .    #
-	// b       m2       #   #   #   #    #    #
+	// DOMAIN  MACHINE  0m  5m  7m  17m  19m  24m  1h17m  1h27m  1h29m
+	// a       m1       #   #   #   #    #    #    #      #      #
+	//         new-2                     .    #    #      #      #
+	// b       m2       #   #   #   #    #    #    #      #      #
 	// c       m3       !   x
 	//         new-1            .   x
+	//         new-3                               .      x
 	// (. not joined, # up to date, x deleting, ! broken)
 	//
-	// 0m   fault: DomainDown c
-	// 0m   none (Degraded: m3)
-	// 5m   delete m3 (Repair)
-	// 7m   create new-1 in c (ScaleUp)
-	// 17m  delete new-1 (Repair)
-	// 19m  create new-2 in a (ScaleUp)
-	// 24m  none (Settled)
+	// 0m     fault: DomainDown c
+	// 0m     none (Degraded: m3)
+	// 5m     delete m3 (Repair)
+	// 7m     create new-1 in c (ScaleUp)
+	// 17m    delete new-1 (Repair)
+	// 19m    create new-2 in a (ScaleUp)
+	// 24m    none (Settled)
+	// 1h17m  create new-3 in c (Replacement)
+	// 1h27m  delete new-3 (Repair)
+	// 1h29m  none (Settled)
 }
 
 // What will this rollout do?

@@ -19,7 +19,7 @@ const (
 	APIServerDown FaultKind = "APIServerDown" // on a worker, its readiness fails
 	EtcdDown      FaultKind = "EtcdDown"      // on a worker, its readiness fails
 	ComponentDown FaultKind = "ComponentDown" // it still serves; on a worker, its readiness fails
-	Blip          FaultKind = "Blip"          // it looks as if its host were down, but it works
+	Blip          FaultKind = "Blip"          // it looks as if its host were down, but it works; with no name, every machine does
 	Reboot        FaultKind = "Reboot"        // it is marked as under repair, and stops a minute later
 	RepairRequest FaultKind = "RepairRequest" // someone asks the health check for its repair
 	DeleteRequest FaultKind = "DeleteRequest" // an autoscaler names it, and lowers the replicas by one
@@ -29,8 +29,9 @@ const (
 
 // Faults of the failure domain that [Fault.Domain] names. Nobody tells the controller.
 const (
-	DomainDown FaultKind = "DomainDown" // its hosts stop, and no new one starts
-	DomainFull FaultKind = "DomainFull" // no new host starts
+	DomainDown     FaultKind = "DomainDown"     // its hosts stop, and no new one starts
+	DomainFull     FaultKind = "DomainFull"     // no new host starts
+	DomainReclaims FaultKind = "DomainReclaims" // it takes each new host back, three minutes after its boot
 )
 
 // Changes of the spec. Each makes every machine outdated. When a bad spec ends,
@@ -53,6 +54,7 @@ const (
 const (
 	StrayVoter   FaultKind = "StrayVoter"   // etcd has a dead voter with no machine
 	StrayLearner FaultKind = "StrayLearner" // etcd has a learner with no machine
+	NeverReady   FaultKind = "NeverReady"   // a machine that boots now registers its node, and never works
 	Scale        FaultKind = "Scale"        // the replicas become [Fault.Replicas]
 	NoSpareHost  FaultKind = "NoSpareHost"  // the plan's capacities become what each domain has
 	Freeze       FaultKind = "Freeze"       // the plan gets a budget that allows no rollout and no scale-down
@@ -96,13 +98,13 @@ func (f Fault) String() string {
 func (f Fault) validate(isMachine, isDomain func(string) bool) error {
 	var wantsMachine, wantsDomain bool
 	switch f.Kind {
-	case HostDown, APIServerDown, EtcdDown, ComponentDown, Blip, Reboot, RepairRequest, DeleteRequest:
+	case HostDown, APIServerDown, EtcdDown, ComponentDown, Reboot, RepairRequest, DeleteRequest:
 		wantsMachine = true
-	case DrainHangs, UpdateHangs:
+	case Blip, DrainHangs, UpdateHangs:
 		wantsMachine = f.Machine != ""
-	case DomainDown, DomainFull:
+	case DomainDown, DomainFull, DomainReclaims:
 		wantsDomain = true
-	case SpecChange, SpecNeverJoins, SpecJoinsBroken, SpecCrashes, Blind, Lag, Wipe, StrayVoter, StrayLearner, Scale, NoSpareHost, Freeze:
+	case SpecChange, SpecNeverJoins, SpecJoinsBroken, SpecCrashes, Blind, Lag, Wipe, StrayVoter, StrayLearner, NeverReady, Scale, NoSpareHost, Freeze:
 	default:
 		return fmt.Errorf("Kind %q is not known", f.Kind)
 	}

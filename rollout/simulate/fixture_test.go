@@ -80,4 +80,4 @@ func story[P controlPlane | workers](t *testing.T, w simulate.World, plan P) str
 	return strings.Join(append(words, string(trace.Steps[len(trace.Steps)-1].Step.Reason)), " ")
 }
 
-func oneRepair(w *workers) { w.Budgets = []health.Budget{{Name: "one", Max: health.Count(1)}} }
+func oneRepair(w *workers) { w.Budgets = []health.Budget{budget(1)} }

@@ -1,14 +1,17 @@
 package simulate
 
 import (
+	"cmp"
 	"time"
 
+	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
 // A host is the truth about one machine.
 type host struct {
+	run    *run
 	object machine.Snapshot // its name, domain, flags and creation time; not its statuses
 	spec   Fault            // that it was made from, or updated to
 
@@ -19,13 +22,17 @@ type host struct {
 	readyAt time.Time // when it began to work; zero if it never did
 
 	// Zero if they are not coming.
-	bootsAt, repairEnds, drainEnds time.Time
-	update                         update
+	bootsAt, repairEnds, drainEnds, reclaimedAt time.Time
+	update                                      update
 
-	markedByCheck   bool
-	failsCheck      bool // whether or not a budget lets it be marked
-	failsPlansCheck bool
-	doomed          bool // it has failed, and will not recover
+	claims []health.Kind // while a step that takes it is judged: what that may count as
+
+	markedByCheck     bool
+	failsCheck        bool // whether or not a budget lets it be marked
+	failsPlansCheck   bool
+	worriesPlansCheck bool // its verdict is not healthy
+	heldByCheck       bool // the check beside the plan will not mark it, whatever the budgets say
+	doomed            bool // it has failed, and will not recover
 
 	seen  report
 	shown *machine.Snapshot // seen as a snapshot, which is replaced and never changed
@@ -102,6 +109,29 @@ func (h *host) isRestarting() bool { return h.object.Updating || h.object.Repair
 // isMarked reports whether the plan is to take h as awaiting repair.
 func (h *host) isMarked() bool {
 	return (h.object.AwaitingRepair || h.failsPlansCheck) && !h.object.RepairExempt
+}
+
+// looksUnstarted reports whether nothing shows that h has ever worked.
+func (h *host) looksUnstarted() bool {
+	r := h.run
+	if !h.seen.joined || h.object.Updating || r.works(h.seen.vitals) {
+		return !h.seen.joined
+	}
+	return !cmp.Or(h.seen.since, r.now.Add(1)).After(h.renewedAt().Add(r.timeToStart()))
+}
+
+// looksFailed reports whether h looks unstarted, and has had its chance.
+func (h *host) looksFailed() bool {
+	r := h.run
+	isGivenUp := h.object.AwaitingRepair || h.failsCheck || h.failsPlansCheck || h.shown.HealthCheck == machine.Unhealthy || h.shown.NodeDeleted
+	return h.looksUnstarted() && (isGivenUp || !r.now.Before(h.renewedAt().Add(r.joinTimeout)))
+}
+
+func (r *run) timeToStart() time.Duration {
+	if r.stored.check == nil {
+		return r.joinTimeout
+	}
+	return max(r.joinTimeout, r.stored.check.StartupTimeout)
 }
 
 func (h *host) member() member {

@@ -18,7 +18,7 @@ import (
 
 func TestReplacementLeavesADeadZone(t *testing.T) {
 	dead := checked(fault{Kind: simulate.DomainDown, Domain: "c"})
-	assert.Equal(t, "-m3@5 +c@7 -new-1@17 +a@19 Settled", story(t, dead, plane(3, three)))
+	assert.Equal(t, "-m3@5 +c@7 -new-1@17 +a@19 +c@77 -new-3@87 Settled", story(t, dead, plane(3, three)))
 	assert.Equal(t, "-m3@5 +c@7 -new-1@17 +a@19 Settled", story(t, dead, pool(3, 1, 0, three)))
 
 	full := checked(fault{Kind: simulate.DomainFull, Domain: "c"})
@@ -28,7 +28,7 @@ func TestReplacementLeavesADeadZone(t *testing.T) {
 func TestRolloutWithNoSpareHostFinishes(t *testing.T) {
 	bareMetal := under(fault{Kind: simulate.NoSpareHost})
 	const want = "-m1@0 +a@2 -m2@7 +b@9 -m3@14 +c@16 Settled"
-	assert.Equal(t, want, story(t, bareMetal, with(plane(3, threeOld), func(c *controlPlane) { c.DeleteFirst = true })))
+	assert.Equal(t, want, story(t, bareMetal, with(plane(3, threeOld), func(c *controlPlane) { c.DeleteFirst, c.MinReady = true, -1 })))
 	assert.Equal(t, want, story(t, bareMetal, pool(3, 1, 1, threeOld)))
 	assert.Equal(t, "NoRoom", story(t, bareMetal, pool(3, 1, 0, threeOld)))
 }
@@ -83,10 +83,20 @@ func TestBreakerKeepsAnOutageFromBeingRepaired(t *testing.T) {
 
 func TestAZoneThatDiesDuringARolloutLeavesTheOtherTwoInUse(t *testing.T) {
 	for _, zone := range []string{"a", "b", "c"} {
-		for _, minute := range []time.Duration{1, 8, 15} {
+		for _, minute := range []time.Duration{1, 13, 25} { // while a surge has its vote, one zone has half of them
 			trace, err := checked(fault{Kind: simulate.DomainDown, Domain: zone, At: minute * time.Minute}).ControlPlane(plane(3, threeOld), controlPlane.Next)
 			require.NoError(t, err)
 			assert.Len(t, failuredomain.Layout{Owned: trace.Final}.Counts(), 2, trace)
 		}
 	}
+}
+
+func TestAnOutageCostsOneWorker(t *testing.T) {
+	outage := strictly(under(fault{Kind: simulate.Blip, For: time.Hour}))
+	assert.Equal(t, "-m1@5 +a@7 -new-1@27 +b@29 -new-2@49 +c@51 Settled", story(t, outage, with(pool(3, 0, 3, three), checking)))
+}
+
+func TestAZoneThatTakesMachinesBackIsAvoided(t *testing.T) {
+	world := strictly(under(fault{Kind: simulate.DomainReclaims, Domain: "c"}))
+	assert.Equal(t, "+c@0 -new-1@8 +a@10 Settled", story(t, world, with(pool(3, 0, 1, "m1 in=a; m2 in=b"), checking)))
 }

@@ -3,6 +3,7 @@ package simulate
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/machinepolicy/machinepolicy/internal/phrase"
 	"github.com/machinepolicy/machinepolicy/machine"
@@ -36,13 +37,15 @@ func (r *run) judgeForm(step rollout.Step) error {
 func (r *run) judgeStep(step rollout.Step) error {
 	switch step.Action {
 	case rollout.Create:
-		return cmp.Or(r.judgeSize(step), r.judgeLaunches(step))
+		return cmp.Or(r.judgeSize(step), r.judgeLaunches(step), r.judgeNewVoter())
 	case rollout.Delete, rollout.Update:
 		d := r.disruptionOf(step)
-		return cmp.Or(d.judgeUpdate(), d.judgeSafety(), d.judgePurpose(), d.judgeStrictly(), d.judgeWaste())
+		return cmp.Or(d.judgeUpdate(), d.judgeSafety(), d.judgePurpose(), d.judgeLimits(), d.judgeStrictly(), d.judgeWaste())
+	case rollout.Blocked:
+		r.unheard = 0
 	default:
-		return nil
 	}
+	return nil
 }
 
 // A disruption is a step that takes machines out of service, as the judge sees it.
@@ -52,7 +55,7 @@ type disruption struct {
 	calledOutdated map[*host]bool
 	isUpdate       bool
 
-	leftIn, settledIn map[string]int // by domain, under Rebalance: all those left, and those that are not due to go
+	leftIn, settledIn map[string]int // by domain, if a move is allowed: all those left, and those that are not due to go
 }
 
 func (r *run) disruptionOf(step rollout.Step) disruption {
@@ -66,7 +69,7 @@ func (r *run) disruptionOf(step rollout.Step) disruption {
 			d.left = append(d.left, h)
 		}
 	}
-	if r.rebalance {
+	if r.mayMove() {
 		d.leftIn = byDomain(d.left)
 		d.settledIn = byDomain(slices.DeleteFunc(slices.Clone(d.left), func(h *host) bool { return h.object.Outdated || h.isMarked() }))
 	}
@@ -92,7 +95,7 @@ func (r *run) hasWeight(h *host) bool {
 // makes up for an outdated one only once it has worked for MinReady, unless that one has not either.
 func (r *run) countsAgainst(victim, h *host) bool {
 	warming := r.minReady > 0 && !h.object.Outdated && r.works(h.seen.vitals) && r.now.Before(h.seen.since.Add(r.minReady))
-	if r.rebalance && !r.isUnproven(h) {
+	if r.mayMove() && !r.isUnproven(h) {
 		warming = false // the plan may take it for outdated, and then a blip does not matter
 	}
 	return r.hasWeight(h) && (!warming || !r.needsProof(victim))
@@ -115,12 +118,17 @@ func (d disruption) judgeSafety() error {
 
 // isOutdated also believes the step function, which may have marked its own copy outdated, to rebalance.
 func (d disruption) isOutdated(v *host) bool {
-	return v.object.Outdated || d.calledOutdated[v] || d.rebalance && d.isMisplaced(v)
+	return v.object.Outdated || d.calledOutdated[v] || d.mayMove() && d.isMisplaced(v)
 }
 
 // isInRollout also takes a machine that was asked to be deleted for a part of a rollout that is under way.
 func (d disruption) isInRollout(v *host) bool {
 	return d.isOutdated(v) || v.object.DeleteRequested && slices.ContainsFunc(d.hosts, d.isOutdated)
+}
+
+// isMove reports whether only the plan's own rebalancing has a cause to take v.
+func (d disruption) isMove(v *host) bool {
+	return d.isWell(v) && !v.object.Outdated && !d.calledOutdated[v] && !v.isMarked() && !v.object.DeleteRequested && d.isOutdated(v)
 }
 
 // isSound reports whether nothing is wrong with v, and nobody has asked for it to go.
@@ -132,10 +140,14 @@ func (d disruption) isSound(v *host) bool {
 func (d disruption) judgePurpose() error {
 	for _, v := range d.victims {
 		switch {
+		case d.stored.replicas == 0 && (d.controlPlane || !d.stored.scaleToZero && !v.object.DeleteRequested):
+			return d.broke(LawDoubt, "%s goes because Replicas is zero, which nobody may have meant", v)
 		case d.isUnder(Freeze) && !v.isMarked():
 			return d.broke(LawFreeze, "%s %s breaks a freeze", d.doing(), v)
 		case d.isSound(v) && len(d.left) < d.stored.replicas:
 			return d.broke(LawChurn, "%s works, is up to date and is not surplus", v)
+		case d.isMove(v) && len(d.left) < d.stored.replicas:
+			return d.broke(LawFloor, "%s works and is only misplaced, and goes before its replacement is there", v)
 		}
 	}
 	return nil
@@ -144,12 +156,29 @@ func (d disruption) judgePurpose() error {
 // maxWasted is how many steps in a row may delete the run's own replacements, once no fault is left to explain it.
 const maxWasted = 50
 
+// So many starts in a row may fail before a person must be told, if they come close together.
+// Of slower ones, a plan's setbacks do not remember two.
+const (
+	maxUnheard = 3
+	closeTries = 30 * time.Minute
+)
+
 // judgeWaste keeps count of the launches that came to nothing.
 func (d disruption) judgeWaste() error {
+	hasFailedStart := false
 	for _, v := range d.victims {
-		if v.isMarked() && !v.seen.joined && !v.object.Outdated && !d.etcdMayHaveRefused(v) {
+		if v.isMarked() && v.looksUnstarted() && !v.object.Outdated && !d.etcdMayHaveRefused(v) {
+			hasFailedStart = true
 			record := cmp.Or(d.launches[v.object.FailureDomain], &launches{})
 			record.lastFailure, record.worksAgain, d.launches[v.object.FailureDomain] = d.now, false, record
+		}
+	}
+	if hasFailedStart && slices.ContainsFunc(d.victims, func(v *host) bool { return v.madeAt.After(d.lastTry) }) {
+		if d.now.Sub(d.lastTry) > closeTries {
+			d.unheard = 0
+		}
+		if d.lastTry, d.unheard = d.now, d.unheard+1; d.unheard > maxUnheard {
+			return d.broke(LawBlocked, "new machines keep failing to start, and no step is blocked")
 		}
 	}
 	if slices.ContainsFunc(d.victims, d.wasMadeInCalm) {

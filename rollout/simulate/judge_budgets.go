@@ -3,6 +3,7 @@ package simulate
 import (
 	"slices"
 
+	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/internal/phrase"
 	"github.com/machinepolicy/machinepolicy/machine"
@@ -11,112 +12,182 @@ import (
 
 // This file counts slots by itself, so that it shares no mistake with health.Ledger.
 
-// kindsOf returns each kind as which the disruption of v could fairly be counted. A step need not say which it is.
-func (d disruption) kindsOf(v *host) (kinds []health.Kind) {
-	surge, _ := d.limits(d.stored.replicas)
-	staying := slices.Concat(d.left, d.victims)
-	upToDate := count(staying, func(h *host) bool { return !h.object.Outdated })
-	if v.isMarked() || v.failsCheck {
-		kinds = append(kinds, health.KindRepair)
-	}
-	// Under Rebalance, a scale-down looks like the last step of a move.
-	if d.isInRollout(v) || d.rebalance && d.surplus() > 0 {
-		kinds = append(kinds, health.KindRollout)
-	}
-	// An outdated machine that makes way for the surge does not shrink the pool. A misplaced machine is no surge.
-	wellPlaced := count(staying, func(h *host) bool { return !d.isOutdated(h) })
-	if d.surplus() > min(surge, wellPlaced) || d.surplus() > 0 && (!v.object.Outdated || upToDate >= d.stored.replicas) {
-		kinds = append(kinds, health.KindScaleDown)
-	}
-	return kinds
-}
-
-func (d disruption) judgeBudgets() error {
+// judgeLimits checks what the plan forbids outright: protection, breakers, budgets and the limit on repairs.
+func (d disruption) judgeLimits() error {
 	for _, v := range d.victims {
-		var full []string
+		if d.isProtected(v) {
+			return d.broke(LawValid, "%s is protected", v)
+		}
+		var refusals []error
 		kinds := d.kindsOf(v)
 		for _, kind := range kinds {
-			if name, isFull := d.fullBudget(v, kind); isFull {
-				full = append(full, name)
+			if err := d.refusal(v, kind); err != nil {
+				refusals = append(refusals, err)
 			}
 		}
-		if len(full) > 0 && len(full) == len(kinds) {
-			return d.broke(LawBudget, "budget %s has no slot for %s", phrase.Name(full[0]), v)
+		if len(refusals) > 0 && len(refusals) == len(kinds) {
+			return refusals[0]
 		}
 	}
 	return nil
 }
 
+// refusal returns the law that the disruption of v breaks, if it is of this kind.
+func (d disruption) refusal(v *host, kind health.Kind) error {
+	if name, tripped := d.trippedBreaker(v, kind); tripped {
+		return d.broke(LawBreaker, "breaker %s has tripped, and holds %s", phrase.Name(name), v)
+	}
+	if name, isFull := d.fullBudget(v, kind); isFull {
+		return d.broke(LawBudget, "budget %s has no slot for %s", phrase.Name(name), v)
+	}
+	if kind == health.KindRepair && d.exceedsRepairLimit(v) {
+		return d.broke(LawDoubt, "%s is repaired, although too many earlier repairs have not been seen to help", v)
+	}
+	return nil
+}
+
+// kindsOf returns each kind as which the disruption of v could fairly be counted. A step need not say which it is.
+func (d disruption) kindsOf(v *host) (kinds []health.Kind) {
+	upToDate := count(slices.Concat(d.left, d.victims), func(h *host) bool { return !h.object.Outdated })
+	if v.isMarked() || v.failsCheck {
+		kinds = append(kinds, health.KindRepair)
+	}
+	// Where a plan may move machines, a scale-down looks like the last step of a move.
+	if d.isInRollout(v) || d.mayMove() && d.surplus() > 0 {
+		kinds = append(kinds, health.KindRollout)
+	}
+	// An outdated machine that makes way for the surge does not shrink the pool.
+	if d.surplus() > min(d.ceiling(), upToDate) || d.surplus() > 0 && (!v.object.Outdated || upToDate >= d.stored.replicas) {
+		kinds = append(kinds, health.KindScaleDown)
+	}
+	return kinds
+}
+
+// noteClaims lets the judge of each pool see what all the steps take.
+func (r *run) noteClaims(step rollout.Step) {
+	if len(step.Machines)+len(updated(step)) > 0 {
+		d := r.disruptionOf(step)
+		for _, v := range d.victims {
+			v.claims = d.kindsOf(v)
+		}
+	}
+}
+
 // fullBudget returns a budget that has no slot for v, if its disruption is of this kind.
-func (d disruption) fullBudget(v *host, kind health.Kind) (name string, isFull bool) {
-	for _, b := range d.budgetsInForce() {
-		isOpen := b.Window.Next == nil || !b.Window.Next(d.now.Add(-b.Window.Duration).UTC()).After(d.now)
-		if isOpen && limitsKind(b, kind) && !d.hasSlot(b, v) {
+func (r *run) fullBudget(v *host, kind health.Kind) (name string, isFull bool) {
+	own := r.budgets()
+	for i, b := range slices.Concat(own, r.fleet.budgets) {
+		pools := r.fleet.runs
+		if i < len(own) {
+			pools = []*run{r}
+		}
+		if r.isInForce(b) && limitsKind(b, kind) && !hasSlot(b, v, pools) {
 			return b.Name, true
 		}
 	}
 	return "", false
 }
 
+func (r *run) isInForce(b health.Budget) bool {
+	return b.Window.Next == nil || !b.Window.Next(r.now.Add(-b.Window.Duration).UTC()).After(r.now)
+}
+
 // isRationed reports whether a budget has no slot for a disruption of h.
 func (r *run) isRationed(h *host, kind health.Kind) bool {
-	_, isFull := disruption{run: r}.fullBudget(h, kind)
+	_, isFull := r.fullBudget(h, kind)
 	return isFull
 }
 
-// budgetsInForce adds the limit that workers put on the repairs of their own check, if no budget does.
-func (r *run) budgetsInForce() []health.Budget {
-	budgets := r.budgets()
-	if r.controlPlane || r.stored.check == nil || slices.ContainsFunc(budgets, func(b health.Budget) bool { return limitsKind(b, health.KindRepair) }) {
-		return budgets
-	}
-	_, unavailable := r.limits(r.stored.replicas)
-	return append(budgets, health.Budget{
-		Name: "MaxUnavailable", Max: health.Count(max(1, unavailable)), CountNotJoined: true,
-		Scope: func(m *machine.Snapshot) bool {
-			return m.Deleting || !m.Updating && !m.AwaitingRepair
-		},
-	})
-}
-
 func limitsKind(b health.Budget, kind health.Kind) bool {
-	return slices.Contains(b.Kinds, kind) || len(b.Kinds) == 0 && kind == health.KindRepair
+	return len(b.Kinds) == 0 || slices.Contains(b.Kinds, kind)
 }
 
-func (d disruption) hasSlot(b health.Budget, v *host) bool {
-	competes := func(m *machine.Snapshot) bool {
-		return (b.Scope == nil || b.Scope(m)) && (b.Per == nil || b.Per(m) == b.Per(v.shown))
+// sharing returns the hosts that count together with v, under a scope and a key. It returns none if v is out of scope.
+func sharing(v *host, pools []*run, scope filters.Func, per func(*machine.Snapshot) string) (hosts []*host) {
+	if scope != nil && !scope(v.shown) {
+		return nil
 	}
-	if !competes(v.shown) || d.holdsSlot(b, v.shown) {
+	for _, r := range pools {
+		for _, h := range r.hosts {
+			if (scope == nil || scope(h.shown)) && (per == nil || per(h.shown) == per(v.shown)) {
+				hosts = append(hosts, h)
+			}
+		}
+	}
+	return hosts
+}
+
+func hasSlot(b health.Budget, v *host, pools []*run) bool {
+	hosts := sharing(v, pools, b.Scope, b.Per)
+	slots, _ := b.Max.Of(len(hosts), b.Rounding) // the plan has checked it
+	if len(hosts) == 0 || v.holdsSlot(b) && slots > 0 {
 		return true
 	}
-	size, used, isAvailable := 0, 1, v.shown.Available() && !v.failsPlansCheck
-	for _, m := range d.shown() {
-		if !competes(m) {
-			continue
-		}
-		if size++; m != v.shown && (d.holdsSlot(b, m) || d.takesSlot(b, m) || b.CountUnavailable && isAvailable && !m.Available()) {
-			used++
-		}
-	}
+	used := 1 + count(hosts, func(h *host) bool {
+		return h != v && (h.holdsSlot(b) || h.takesSlot(b) || b.CountUnavailable && v.looksUp() && !h.looksUp())
+	})
 	// A control plane may have to remove two dead voters before it can add one.
-	if b.CountNotJoined && !d.controlPlane && len(d.capacity()) == 0 && !d.excuses[rollout.ReasonCannotCreate] {
-		used += max(0, d.stored.replicas-len(d.hosts))
+	if r := v.run; b.CountNotJoined && !r.controlPlane && len(r.capacity()) == 0 && !r.excuses[rollout.ReasonCannotCreate] {
+		used += max(0, r.stored.replicas-len(r.hosts))
 	}
-	slots, _ := b.Max.Of(size, b.Rounding) // the plan has checked it
 	return used <= slots
 }
 
-// holdsSlot reports whether m used a slot before the step.
-func (r *run) holdsSlot(b health.Budget, m *machine.Snapshot) bool {
-	h := r.byName[m.Name]
-	hasFailed := m.AwaitingRepair || m.HealthCheck == machine.Unhealthy || h.failsCheck || h.failsPlansCheck
-	isJoining := !m.Joined && !hasFailed && r.now.Before(m.Created.Add(r.joinTimeout))
-	return m.Deleting || m.Repairing || m.Updating || b.CountNotJoined && isJoining
+// looksUp reports whether h looks available, with no failing API server or etcd member.
+func (h *host) looksUp() bool {
+	m := h.shown
+	isFaulty := h.failsPlansCheck && !h.object.RepairRequested
+	return m.Available() && !isFaulty && !m.APIServer.Failing() && !m.Etcd.Failing()
 }
 
-// takesSlot reports whether m is a victim that b limits, whatever its kind.
-func (d disruption) takesSlot(b health.Budget, m *machine.Snapshot) bool {
-	h := d.byName[m.Name]
-	return slices.Contains(d.victims, h) && !slices.ContainsFunc(d.kindsOf(h), func(kind health.Kind) bool { return !limitsKind(b, kind) })
+// holdsSlot reports whether h used a slot before the step.
+func (h *host) holdsSlot(b health.Budget) bool {
+	return !h.isStaying() || h.isRestarting() || b.CountNotJoined && h.looksUnstarted() && !h.looksFailed()
+}
+
+// takesSlot reports whether h is a victim that b limits, whatever its kind.
+func (h *host) takesSlot(b health.Budget) bool {
+	return len(h.claims) > 0 && !slices.ContainsFunc(h.claims, func(kind health.Kind) bool { return !limitsKind(b, kind) })
+}
+
+// trippedBreaker returns a breaker that stops the disruption of v, if that is of this kind.
+func (r *run) trippedBreaker(v *host, kind health.Kind) (name string, tripped bool) {
+	isDown := func(h *host) bool {
+		if kind == health.KindRepair && h.run.stored.check != nil {
+			return h.worriesPlansCheck
+		}
+		return (!h.looksUp() || h.shown.Unobservable) && h.isStaying() && !h.object.Updating && (!h.looksUnstarted() || h.looksFailed())
+	}
+	if kind == health.KindScaleDown || kind == health.KindRepair && (v.object.AwaitingRepair || !v.failsPlansCheck) {
+		return "", false
+	}
+	for i, b := range slices.Concat(r.breakers, r.fleet.breakers) {
+		pools, all := r.fleet.runs, r.fleet.hosts()
+		if i < len(r.breakers) {
+			pools, all = []*run{r}, r.hosts
+		}
+		hosts := sharing(v, pools, b.Scope, b.Per)
+		most, _ := b.MaxUnhealthy.Of(len(hosts), b.Rounding) // the plan has checked it
+		isLetPast := v.object.Outdated && v.looksFailed() && slices.ContainsFunc(all, (*host).looksUp)
+		if count(hosts, func(h *host) bool { return isDown(h) || b.CountDeleting && !h.isStaying() }) > most && !isLetPast {
+			return b.Name, true
+		}
+	}
+	return "", false
+}
+
+// exceedsRepairLimit reports whether only a worker plan's own check asks for the repair of v, and too many are under way.
+func (d disruption) exceedsRepairLimit(v *host) bool {
+	if d.controlPlane || v.object.AwaitingRepair || !v.failsPlansCheck {
+		return false
+	}
+	underWay := count(d.hosts, func(h *host) bool {
+		isOlderTry := h.isMarked() && v.looksUnstarted() && !h.renewedAt().After(v.renewedAt()) && !d.isProtected(h)
+		return h != v && (!h.isStaying() || h.object.Repairing || slices.Contains(d.victims, h) || h.looksUnstarted() && !isOlderTry)
+	})
+	if len(d.capacity()) == 0 && !d.excuses[rollout.ReasonCannotCreate] {
+		underWay += max(0, d.stored.replicas-len(d.hosts))
+	}
+	_, unavailable := d.limits()
+	return underWay >= max(1, min(unavailable, count(d.hosts, (*host).looksUp)))
 }

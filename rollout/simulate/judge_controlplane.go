@@ -49,7 +49,7 @@ func (d disruption) judgeServers() error {
 }
 
 func (d disruption) judgeReplicas() error {
-	_, unavailable := d.limits(d.stored.replicas)
+	_, unavailable := d.limits()
 	for _, v := range d.victims {
 		needed, law := d.stored.replicas, LawFloor
 		if !d.works(v.seen.vitals) {

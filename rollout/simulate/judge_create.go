@@ -9,7 +9,10 @@ import (
 )
 
 func (r *run) judgeSize(step rollout.Step) error {
-	surge, _ := r.limits(r.stored.replicas)
+	if r.controlPlane && len(r.hosts) == 0 && !r.stored.neverInitialized && !r.isUnder(Wipe) {
+		return r.broke(LawDoubt, "the step starts an empty cluster, and nobody has said NeverInitialized")
+	}
+	surge := r.ceiling()
 	if wave, applies := r.wave(); applies {
 		surge = min(surge, wave+count(r.hosts, (*host).isMarked))
 	}
@@ -29,6 +32,20 @@ func (r *run) judgeSize(step rollout.Step) error {
 			return r.broke(LawCapacity, "%s has no room for another machine", phrase.Name(domain))
 		}
 		used[domain]++
+	}
+	return nil
+}
+
+// judgeNewVoter checks that a create leaves the majority to the voters that have proved themselves.
+func (r *run) judgeNewVoter() error {
+	if !r.Strict || !r.stacked || r.warmUp() == 0 {
+		return nil
+	}
+	voters := count(r.hosts, func(h *host) bool { return h.role == voter })
+	untried := count(r.hosts, func(h *host) bool { return r.isWell(h) && r.looksNew(h) && r.isUnproven(h) })
+	proven := count(r.hosts, func(h *host) bool { return h.role == voter && !r.looksNew(h) })
+	if untried > 0 && proven+untried == voters && isMajority(proven, voters) && !isMajority(proven, voters+1) {
+		return r.broke(LawWarmUp, "a new voter would take the majority from the %d that have proved themselves", proven)
 	}
 	return nil
 }
@@ -92,7 +109,7 @@ func (r *run) judgeLaunches(step rollout.Step) error {
 
 // etcdMayHaveRefused reports whether a voter that looks down explains, better than its domain, why h never joined.
 func (r *run) etcdMayHaveRefused(h *host) bool {
-	return slices.ContainsFunc(r.hosts, func(o *host) bool {
+	return !h.seen.joined && slices.ContainsFunc(r.hosts, func(o *host) bool {
 		return o.role == voter && o.seen.joined && o.seen.etcd.Failing() && o.object.FailureDomain != h.object.FailureDomain
 	})
 }

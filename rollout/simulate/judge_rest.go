@@ -31,7 +31,23 @@ func (r *run) judgeRest(step rollout.Step) error {
 	case step.Action == rollout.Wait && !step.RecheckAt.IsZero() && step.Reason == rollout.ReasonWindow:
 		return r.broke(LawProgress, "the run never rests: it waits for a window that does not end")
 	case r.Strict:
-		return cmp.Or(r.judgeAlarm(step), r.judgeStall(), r.judgeSpread())
+		return cmp.Or(r.judgeStall(), r.judgeSpread(), r.judgeAlarm(step))
+	}
+	return r.judgeAlarm(step)
+}
+
+// judgeAlarm checks that a pool which needs a person asks for one. A wait that nothing times need not.
+func (r *run) judgeAlarm(step rollout.Step) error {
+	isUntimed := func(h *host) bool {
+		return h.object.Repairing || h.object.Updating && h.object.UpdatedAt.IsZero() || !h.isStaying() && h.object.DeletingSince.IsZero()
+	}
+	isDown := r.controlPlane && len(r.hosts) > 0 && (r.stacked && !r.knownEtcd(r.hosts, false).hasQuorum() || count(r.hosts, r.isServing) == 0)
+	switch {
+	case step.Action == rollout.Blocked, r.isSuspended(), r.isUnder(Lag), slices.ContainsFunc(r.fleet.hosts(), isUntimed):
+	case isDown:
+		return r.broke(LawBlocked, "the control plane is down for good, and the run ends in %v", step.Action)
+	case !r.hasConverged():
+		return r.broke(LawBlocked, "the pool cannot finish without a person, and the run ends in %v", step.Action)
 	}
 	return nil
 }
@@ -52,12 +68,12 @@ func (r *run) obstacles() map[rollout.Reason]bool {
 			return (unwell(h) || h.seen.check.Failing()) && (!h.object.Outdated || r.isRationed(h, health.KindRollout)) && (!h.isMarked() || r.controlPlane && len(r.budgets()) > 0)
 		}),
 		rollout.ReasonUnobservable:     some(func(h *host) bool { return h.shown.Unobservable }),
-		rollout.ReasonNothingServing:   r.controlPlane && len(r.hosts) > 0 && !some(func(h *host) bool { return r.serves(h.seen.vitals) }),
+		rollout.ReasonNothingServing:   r.controlPlane && (len(r.hosts) > 0 || !r.stored.neverInitialized) && !some(func(h *host) bool { return r.serves(h.seen.vitals) }),
 		rollout.ReasonQuorumLost:       r.stacked && len(etcd) > 0 && (!etcd.hasQuorum() || !isMajority(count(r.hosts, func(h *host) bool { return isLive(h.seen.vitals) }), len(r.hosts))),
 		rollout.ReasonQuorumUnprovable: r.stacked && !r.seesMembers() && unjoined,
 		rollout.ReasonEtcdMembership:   r.seesMembers() && (len(r.strayMembers()) > 0 || some(func(h *host) bool { return h.seen.joined != (h.role == voter) })),
 		rollout.ReasonNoMemberList:     r.listsMembers && len(r.hosts) > 0 && len(r.memberList()) == 0,
-		rollout.ReasonLastMachine:      r.controlPlane && r.stored.replicas == 0 && len(r.hosts) == 1,
+		rollout.ReasonLastMachine:      r.controlPlane && r.stored.replicas == 0 && len(r.hosts) > 0,
 		rollout.ReasonNoRoom:           !r.hasRoomBeside(r.hosts),
 		rollout.ReasonDeletionStuck:    some(func(h *host) bool { return !h.isStaying() }),
 		rollout.ReasonUpdateStuck:      some(func(h *host) bool { return h.object.Updating }),
@@ -65,16 +81,25 @@ func (r *run) obstacles() map[rollout.Reason]bool {
 		rollout.ReasonRepairing:        some((*host).isRestarting),
 		rollout.ReasonBudgetFull:       r.isUnder(Freeze) || r.budgetMayBeFull(),
 
+		rollout.ReasonBreakerTripped: some(r.isHeldByBreaker),
+		rollout.ReasonGrace:          some(func(h *host) bool { return unwell(h) && h.shown.Since.IsZero() }),
+
 		// These end by themselves, so no run may end in one.
-		rollout.ReasonJoining: false, rollout.ReasonGrace: false, rollout.ReasonWarmingUp: false,
+		rollout.ReasonJoining: false, rollout.ReasonWarmingUp: false,
 		rollout.ReasonRetryPeriod: false, rollout.ReasonRetryLimit: false,
 	}
 	facts[rollout.ReasonDeleting] = facts[rollout.ReasonDeletionStuck]
 	facts[rollout.ReasonWindow] = facts[rollout.ReasonBudgetFull]
-	facts[rollout.ReasonRepairDeferred] = facts[rollout.ReasonBudgetFull] || r.excuses[rollout.ReasonBreakerTripped] && some((*host).isMarked)
+	facts[rollout.ReasonRepairDeferred] = facts[rollout.ReasonBudgetFull] || r.stored.check != nil && some((*host).looksUnstarted)
 	facts[rollout.ReasonProtected] = r.protected != nil && (!r.Strict || r.protectionIsInTheWay())
 	maps.Copy(facts, r.excuses)
 	return facts
+}
+
+func (r *run) isHeldByBreaker(h *host) bool {
+	_, rollouts := r.trippedBreaker(h, health.KindRollout)
+	_, repairs := r.trippedBreaker(h, health.KindRepair)
+	return rollouts || repairs || slices.ContainsFunc(slices.Concat(r.breakers, r.fleet.breakers), func(b health.Breaker) bool { return b.MinUnhealthy != health.Limit{} })
 }
 
 // protectionIsInTheWay reports whether a protected machine is due, or the others cannot make up the surplus.
@@ -88,6 +113,9 @@ func (r *run) protectionIsInTheWay() bool {
 // budgetMayBeFull is false if each budget has a slot that nothing can be using. A budget
 // that is full for no such cause is deadlocked.
 func (r *run) budgetMayBeFull() bool {
+	if len(r.fleet.budgets) > 0 {
+		return true // only a strict judge looks for a slot that is free
+	}
 	if len(r.hosts) < r.stored.replicas || slices.ContainsFunc(r.hosts, func(h *host) bool { return !h.isStaying() || h.isRestarting() }) {
 		return len(r.budgets()) > 0 || r.stored.check != nil
 	}

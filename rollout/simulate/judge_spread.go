@@ -27,17 +27,16 @@ func (r *run) judgeSpread() error {
 }
 
 // isFreeToMove reports whether any machine could be replaced by one in any domain.
-// A move leaves out a machine that awaits repair, even an exempt one.
 func (r *run) isFreeToMove() bool {
-	isLimited := len(r.capacity())+len(r.avoid)+len(r.budgets()) > 0 || r.protected != nil
-	isSettled := func(h *host) bool { return r.isWell(h) && !h.object.AwaitingRepair && !h.failsPlansCheck }
-	return !isLimited && r.isPlain() && r.mayCreate() && all(r.hosts, isSettled)
+	isLimited := len(r.capacity())+len(r.avoid)+len(r.budgets())+len(r.fleet.budgets) > 0 || r.protected != nil
+	isSettled := func(h *host) bool { return r.isWell(h) && !h.isMarked() && h.object.FailureDomain != "" }
+	return !isLimited && !slices.ContainsFunc(r.hosts, r.isHeldByBreaker) && r.isPlain() && r.mayCreate() && all(r.hosts, isSettled)
 }
 
 // isMisplaced reports whether v may have a better place to go. Machines that are due to go do not count there.
 func (d disruption) isMisplaced(v *host) bool {
 	here := v.object.FailureDomain
-	return slices.ContainsFunc(d.domains, func(there string) bool {
+	return here != "" && slices.ContainsFunc(d.domains, func(there string) bool {
 		return there != here && (!slices.Contains(d.domains, here) || d.settledIn[there] < d.leftIn[here])
 	})
 }

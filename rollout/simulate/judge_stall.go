@@ -15,15 +15,33 @@ func (r *run) isSuspended() bool {
 	return r.excuses[rollout.ReasonPaused] || r.excuses[rollout.ReasonOwnerDeleting]
 }
 
-// judgeAlarm checks that a control plane that is down asks for help.
-func (r *run) judgeAlarm(step rollout.Step) error {
-	if !r.controlPlane || len(r.hosts) == 0 || step.Action != rollout.None || r.isSuspended() || r.isUnder(Lag) {
+// maxStarved is how often in a row a pool with a safe step may lose its slot to another pool's failed start.
+const maxStarved = 2
+
+// judgeTurns checks that a pool whose launches fail starves no other.
+func (f *fleet) judgeTurns(steps []rollout.Step) error {
+	triesAgain := false
+	for i, r := range f.runs {
+		triesAgain = triesAgain || slices.ContainsFunc(steps[i].Machines, func(m *machine.Snapshot) bool { return r.byName[m.Name].looksFailed() })
+	}
+	if slices.ContainsFunc(f.runs, func(r *run) bool { return len(r.hosts) < r.stored.replicas }) {
+		triesAgain = false // a replacement that is about to be created may fairly have the slot
+	}
+	return f.each(func(i int, r *run) error {
+		if acts(steps[i]) {
+			r.starved = 0
+		} else if triesAgain && r.Strict && r.isQueueing(steps[i]) && r.judgeStall() != nil {
+			if r.starved++; r.starved > maxStarved {
+				return r.broke(LawProgress, "the pool keeps losing its slot to the failed starts of another")
+			}
+		}
 		return nil
-	}
-	if r.stacked && !r.knownEtcd(r.hosts, false).hasQuorum() || count(r.hosts, r.isServing) == 0 {
-		return r.broke(LawProgress, "the control plane is down for good, and the run ends with nothing to do")
-	}
-	return nil
+	})
+}
+
+// isQueueing reports whether the step waits for a slot, and not for the repair of a failed start of its own.
+func (r *run) isQueueing(step rollout.Step) bool {
+	return (step.Reason == rollout.ReasonBudgetFull || step.Reason == rollout.ReasonRepairDeferred) && !slices.ContainsFunc(r.hosts, (*host).looksUnstarted)
 }
 
 // judgeStall looks for a step that is safe beyond doubt, and that the pool needs.
@@ -65,36 +83,36 @@ func (r *run) mayCreate() bool {
 	return r.hasHostBeside(r.hosts) && (!r.controlPlane || all(r.hosts, isSteady) && len(r.strayMembers()) == 0)
 }
 
-// isAdmitted reports whether v is due, and neither a protection nor a budget keeps it, whatever its kind.
+// isAdmitted reports whether v is due, and no protection, breaker or budget keeps it, whatever its kind.
 func (d disruption) isAdmitted(v *host) bool {
 	kinds := d.kindsOf(v)
-	return len(kinds) > 0 && !d.isProtected(v) && !slices.ContainsFunc(kinds, func(kind health.Kind) bool {
-		_, isFull := d.fullBudget(v, kind)
-		return isFull
-	})
-}
-
-func (r *run) hasBreaker() bool {
-	return len(r.Breakers) > 0 || r.excuses[rollout.ReasonBreakerTripped]
+	return len(kinds) > 0 && !d.isProtected(v) && !slices.ContainsFunc(kinds, func(kind health.Kind) bool { return d.refusal(v, kind) != nil })
 }
 
 // mayRepair reports whether v has failed, and the pool loses nothing with it.
 func (d disruption) mayRepair(v *host) bool {
-	if hasFailed := v.isMarked() || v.failsCheck && !v.object.RepairExempt; !hasFailed || d.hasBreaker() || d.hasWeight(v) {
+	if hasFailed := v.isMarked() || v.failsCheck && !v.heldByCheck; !hasFailed || d.hasWeight(v) {
 		return false
 	}
 	if !d.controlPlane {
 		return d.hasHostBeside(d.left) && len(d.hosts) >= d.stored.replicas && !slices.ContainsFunc(d.left, d.mayKeepSlotFrom(v))
 	}
+	if !v.object.AwaitingRepair && d.surplus() <= 0 && !d.hasHostBeside(d.left) {
+		return false
+	}
 	return count(d.left, d.isServing) > 0 && all(d.left, func(h *host) bool { return h.actual.joined }) && (!d.stacked || d.etcd().hasQuorum())
 }
 
-// mayKeepSlotFrom matches the workers that cannot be repaired, and may fairly hold the slot that v needs.
-// One is a launch that failed. Another got its mark from a health check that cannot see the room.
+// mayKeepSlotFrom matches the workers that cannot be repaired, and may fairly hold the slot that v needs. One is a
+// failed start, if v is the plan's own repair. Another got a budget's slot from a health check that cannot see the room.
 func (r *run) mayKeepSlotFrom(v *host) func(*host) bool {
 	return func(h *host) bool {
-		isHeldLaunch := r.stored.check != nil && !h.seen.joined && (r.isProtected(h) || r.isRationed(h, health.KindRepair))
-		return h.isMarked() && (isHeldLaunch || !v.isMarked() && !r.hasHostBeside(r.hosts))
+		others := slices.DeleteFunc(slices.Clone(r.hosts), func(o *host) bool { return o == h })
+		if !v.isMarked() {
+			return h.object.AwaitingRepair && len(r.budgets()) > 0 && !r.hasHostBeside(others)
+		}
+		isHeld := !r.hasHostBeside(others) || r.isRationed(h, health.KindRepair) || r.isHeldByBreaker(h)
+		return !v.object.AwaitingRepair && v.looksUnstarted() && h.looksUnstarted() && isHeld
 	}
 }
 
@@ -124,17 +142,13 @@ func (d disruption) mayReplace(v *host) bool {
 	if !all(d.hosts, d.isWell) || !isDue && !all(d.left, d.isSound) || !isDue && d.surplus() <= 0 || v.object.Outdated && d.scaleDownIsDeferred() {
 		return false
 	}
-	if d.hasBreaker() && slices.ContainsFunc(d.hosts, func(h *host) bool { return h.failsPlansCheck }) {
-		return false // a breaker counts a working machine whose repair was asked for
-	}
 	if d.surplus() > 0 && !v.object.DeleteRequested && slices.ContainsFunc(d.left, d.isNamed) {
 		return false // someone has said which machine is the surplus
 	}
-	othersMustStay := slices.ContainsFunc(d.left, func(h *host) bool { return h.object.Outdated && d.isRationed(h, health.KindRollout) })
-	if (d.surplus() == 1 || d.surplus() > 1 && othersMustStay && d.isUpdatable(v)) && slices.ContainsFunc(d.left, d.isUpdatable) {
+	if d.surplus() == 1 && slices.ContainsFunc(d.left, d.isUpdatable) {
 		return false // the updates may need the spare machine
 	}
-	if surge, _ := d.limits(d.stored.replicas); isDue && d.surplus() <= 0 && surge > 0 && d.mayCreate() {
+	if surge, _ := d.limits(); isDue && d.surplus() <= 0 && surge > 0 && d.mayCreate() {
 		return true
 	}
 	return d.judgeSafety() == nil && d.judgeStrictly() == nil && (d.surplus() > 0 || d.surplus() == 0 && d.hasHostBeside(d.left))

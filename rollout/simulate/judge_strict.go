@@ -3,6 +3,7 @@ package simulate
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/machinepolicy/machinepolicy/internal/clock"
 )
@@ -12,16 +13,13 @@ func (d disruption) judgeStrictly() error {
 	if !d.Strict {
 		return nil
 	}
-	if i := slices.IndexFunc(d.victims, d.isProtected); i >= 0 {
-		return d.broke(LawValid, "%s is protected", d.victims[i])
-	}
 	if i := slices.IndexFunc(d.victims, d.mustFinishItsUpdate); i >= 0 {
 		return d.broke(LawChurn, "%s is deleted in the middle of its update", d.victims[i])
 	}
 	if d.isConsentedOutage() {
-		return d.judgeBudgets()
+		return nil
 	}
-	return cmp.Or(d.judgeWarmUp(), d.judgeWave(), d.judgeSurge(), d.judgeSurplus(), d.judgeBudgets())
+	return cmp.Or(d.judgeWarmUp(), d.judgeWave(), d.judgeSurge(), d.judgeSurplus())
 }
 
 func (d disruption) mustFinishItsUpdate(v *host) bool {
@@ -37,9 +35,20 @@ func (r *run) looksNew(h *host) bool {
 	return r.now.Before(since.Add(r.minReady)) && (!h.object.Outdated || since.Before(h.renewedAt().Add(max(r.joinTimeout, r.minReady))))
 }
 
+// warmUp returns the MinReady that applies now. A control plane has none outside a rollout.
+func (r *run) warmUp() time.Duration {
+	if r.controlPlane && !slices.ContainsFunc(r.hosts, func(h *host) bool { return h.object.Outdated }) {
+		return 0
+	}
+	return r.minReady
+}
+
 func (d disruption) judgeWarmUp() error {
+	if d.warmUp() == 0 {
+		return nil
+	}
 	proven := count(d.left, func(h *host) bool { return d.hasWeight(h) && (!d.looksNew(h) || !d.isUnproven(h)) })
-	_, unavailable := d.limits(d.stored.replicas)
+	_, unavailable := d.limits()
 	for _, v := range d.victims {
 		needed := d.stored.replicas - unavailable
 		if d.controlPlane && v.isMarked() {
@@ -66,7 +75,7 @@ func (d disruption) judgeSurge() error {
 
 // judgeSurplus checks that no replacement is taken for surplus.
 func (d disruption) judgeSurplus() error {
-	surge, _ := d.limits(d.stored.replicas)
+	surge, _ := d.limits()
 	replaced := min(surge, count(d.left, func(h *host) bool { return h.isMarked() && !h.isRestarting() && !d.isProtected(h) }))
 	for _, v := range d.victims {
 		switch {

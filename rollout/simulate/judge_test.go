@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/internal/sketch"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
@@ -87,7 +88,7 @@ func TestJudgeOfControlPlanes(t *testing.T) {
 		{"a second surge", plane(3, four), nil, "create b", simulate.LawCeiling},
 
 		{"giving up for no reason", plane(3, threeOld), nil, "blocked", simulate.LawProgress},
-		{"on an outdated broken machine", plane(3, four+" outdated api-down"), nil, "blocked Own", simulate.LawProgress},
+		{"on an outdated broken machine", plane(3, four+" outdated api-down since=1h"), nil, "blocked Own", simulate.LawProgress},
 		{"on an up-to-date one", plane(3, four+" api-down"), nil, "blocked Own", ""},
 		{"but naming another cause", plane(3, four+" api-down"), nil, "blocked QuorumLost", simulate.LawProgress},
 		{"calling that settled", plane(3, "m1; m2; m3 api-down"), nil, "blocked Settled", simulate.LawProgress},
@@ -154,4 +155,53 @@ func TestJudgeSeesAZoneDieASecondTime(t *testing.T) {
 	world := checked(fault{Kind: simulate.DomainFull, Domain: "c", For: 26 * time.Minute}, fault{Kind: simulate.DomainDown, Domain: "c", At: time.Hour})
 	_, err := world.Workers(pool(3, 1, 0, "m1 in=a; m2 in=b"), forgetful)
 	assert.EqualError(t, err, "simulate: law Churn is broken at 1h43m: machines keep failing to start in c, and keep being created there")
+}
+
+// These laws hold without Strict.
+func TestJudgeOfLimits(t *testing.T) {
+	const twoDown = "m1 outdated; m2 node-down since=1h; m3 node-down since=1h"
+	tripping := func(w *workers) { w.Breakers = []health.Breaker{{Name: "storm", MaxUnhealthy: health.Count(1)}} }
+	tripped := func(machines string) trial { return on(with(with(pool(3, 0, 3, machines), tripping), checking)) }
+	for _, c := range []struct {
+		why    string
+		trial  trial
+		script string
+		want   simulate.Law
+	}{
+		{"a freeze with no kinds", on(limited(pool(3, 0, 1, threeOld), health.Budget{Name: "freeze"})), "delete m1", simulate.LawBudget},
+		{"a protected machine", on(protecting(pool(3, 0, 1, threeOld+" protected"))), "delete m3", simulate.LawValid},
+		{"a rollout past a breaker", tripped(twoDown), "delete m1", simulate.LawBreaker},
+		{"a repair of the plan's own", tripped(twoDown), "delete m2", simulate.LawBreaker},
+		{"but not a caller's mark", tripped(twoDown + " awaiting"), "delete m3", ""},
+		{"nor an outdated machine that failed to start", tripped("m1; m2 node-down since=1h; m3 nodeless outdated"), "delete m3", ""},
+		{"blaming a breaker that has not tripped", tripped(threeOld), "blocked BreakerTripped", simulate.LawProgress},
+
+		{"a second repair while the first has not helped", on(with(pool(2, 0, 1, "m1 node-down since=1h; m2 node-down age=4m since=2m"), checking)), "delete m1", simulate.LawDoubt},
+		{"zero replicas", on(plane(0, three)), "delete m1", simulate.LawDoubt},
+		{"a second cluster", on(plane(3, "")), "create a", simulate.LawDoubt},
+
+		{"lost quorum is nothing to do", on(plane(3, "m1; m2 dead; m3 dead")), "none Degraded", simulate.LawBlocked},
+		{"so is a frozen repair", on(limited(pool(1, 0, 1, "m1 node-down awaiting"), budget(0))), "none RepairDeferred", simulate.LawBlocked},
+	} {
+		trace, err := c.trial(under(), c.script)
+		assert.Equal(t, c.want, lawOf(t, err), "%s: %v\n%v", c.why, err, trace)
+	}
+}
+
+func TestJudgeSeesStartsFailUnheard(t *testing.T) {
+	world, plan := under(fault{Kind: simulate.NeverReady, For: 12 * time.Hour}), with(pool(4, 0, 1, three), checking)
+	_, err := world.Workers(plan, func(plan workers, at time.Time) (rollout.Step, error) {
+		step, err := plan.Next(at)
+		if step.Action == rollout.Blocked {
+			step.Action = rollout.Wait
+		}
+		return step, err
+	})
+	assert.Equal(t, simulate.LawBlocked, lawOf(t, err))
+	assert.Regexp(t, "Settled$", story(t, world, plan))
+}
+
+func TestJudgeSeesASecondUntriedVoter(t *testing.T) {
+	_, err := on(plane(3, "m1 outdated; m2 outdated; m3 age=6m since=1m"))(strictly(under()), "create a")
+	assert.Equal(t, simulate.LawWarmUp, lawOf(t, err))
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func (d disruption) judgeFloor() error {
-	_, unavailable := d.limits(d.stored.replicas)
+	_, unavailable := d.limits()
 	floor, hadSurplus := d.stored.replicas-unavailable, d.surplus() > 0
 	upToDateLeft := count(d.left, func(h *host) bool { return !h.object.Outdated })
 

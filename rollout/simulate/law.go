@@ -15,7 +15,7 @@ type Law string
 const (
 	// LawValid: a step names only machines that exist and are not deleting, and only declared domains.
 	// It updates only machines that have joined, are not updating, and match InPlace if the plan has it.
-	// Strict: it takes no protected machine.
+	// It takes no protected machine.
 	LawValid Law = "Valid"
 	// LawQuorum: no deletion or update costs etcd its quorum.
 	LawQuorum Law = "Quorum"
@@ -23,11 +23,12 @@ const (
 	// Under DeleteFirst, this law and LawQuorum allow the update of an only machine.
 	LawLastServer Law = "LastServer"
 	// LawFloor: no deletion or update of a working machine leaves too few. Workers keep their floor.
-	// A control plane keeps its replicas, or one less for a repair or under DeleteFirst.
+	// A control plane keeps its replicas, or one less for a repair or under DeleteFirst. A move creates first.
 	// Strict: it does not skip a surge that is safe, only because the old machine is degraded.
 	// Workers keep the higher floor of SlowStart.
 	LawFloor Law = "Floor"
-	// LawDoubt: a blip, an outage or a lost status costs no more machines than the rollout allows.
+	// LawDoubt: a blip, an outage or a lost status costs no more machines than the rollout and the limit on repairs allow.
+	// A forgotten field costs none, and starts no second cluster.
 	LawDoubt Law = "Doubt"
 	// LawCeiling: the pool never has more machines than its replicas and its surge.
 	// Strict: SlowStart lowers that surge.
@@ -42,16 +43,21 @@ const (
 	LawChurn Law = "Churn"
 	// LawProgress: the run comes to rest. The pool has then converged, or something
 	// really is in its way. If the step gives one of package rollout's reasons, that one is true.
-	// Strict: no safe step is left, and a control plane that is down does not report nothing to do.
+	// Strict: no safe step is left, and no pool of a fleet keeps losing its slot to another's failed starts.
 	LawProgress Law = "Progress"
+	// LawBudget: no step takes more machines than a budget has free slots.
+	LawBudget Law = "Budget"
+	// LawBreaker: while a breaker has tripped, no rollout goes on, and no repair of the plan's own check.
+	LawBreaker Law = "Breaker"
+	// LawBlocked: a pool that cannot finish without a person says so. That includes one whose new
+	// machines keep failing to start, and a control plane that is down for good.
+	LawBlocked Law = "Blocked"
 )
 
 // The laws that [World.Strict] adds.
 const (
-	// LawBudget: no step takes more machines than a budget has free slots.
-	LawBudget Law = "Budget"
 	// LawWarmUp: a machine that has never worked for MinReady does not replace one that has,
-	// even if both are outdated by now.
+	// even if both are outdated by now. Nor does it help to take the majority from the voters that have.
 	LawWarmUp Law = "WarmUp"
 	// LawSpread: if nothing fails and nothing steers placement, an even spread ends even.
 	// So does any spread once every machine has been replaced. Under Rebalance, it ends even after faults too.

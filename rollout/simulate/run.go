@@ -1,8 +1,7 @@
 package simulate
 
 import (
-	"fmt"
-	"strconv"
+	"slices"
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/health"
@@ -11,10 +10,12 @@ import (
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
-// A run is a world in motion.
+// A run is one pool of a world in motion.
 type run struct {
 	World
 	terms
+	fleet  *fleet
+	plan   func(view) rollout.Plan
 	stored view // what the controller has stored or been told, apart from the machines
 
 	now    time.Time
@@ -22,7 +23,6 @@ type run struct {
 	hosts  []*host
 	byName map[string]*host // also those that are gone
 	labels map[string]string
-	named  int // the number in the last new name
 
 	spec          Fault // of new machines
 	revision      int   // how often that has changed
@@ -37,50 +37,14 @@ type run struct {
 	calmFrom time.Time            // the last start or end of a fault so far
 	wasted   int                  // steps since then that deleted a machine made since then
 
+	unheard int       // failed starts in a row, with no step that was blocked
+	lastTry time.Time // when the last of those was given up
+	starved int       // times in a row that its safe step lost a slot to a failed start of another pool
+
 	beganEven  bool
 	wasSteered bool // at the start, a setback or a machine had a say in who goes or where
 
 	trace Trace
-}
-
-type stepFunc func(view, time.Time) (rollout.Step, error)
-
-func (w World) run(t terms, first view, next stepFunc) (Trace, error) {
-	r, err := w.start(t, first)
-	if err != nil {
-		return Trace{}, fmt.Errorf("simulate: %w", err)
-	}
-	if err = r.toRest(next); err != nil {
-		err = fmt.Errorf("simulate: %w", err)
-	}
-	r.observe()
-	r.drawColumn()
-	r.trace.Final = r.shown()
-	return r.trace, err
-}
-
-func (r *run) toRest(next stepFunc) error {
-	for idle := 0; ; idle++ {
-		r.advance()
-		step, acted, err := r.reconcile(next)
-		if err != nil {
-			return err
-		}
-		r.drawColumn()
-
-		event := r.nextEvent()
-		if acted || !event.IsZero() {
-			idle = 0
-		}
-		then := clock.Earliest(event, r.recheck(step, idle))
-		if then.IsZero() {
-			return r.judgeRest(step)
-		}
-		if !r.nextEdge().IsZero() {
-			r.wasted = 0 // replacements may fail for as long as a fault lasts
-		}
-		r.now = then
-	}
 }
 
 // maxIdle is how often the controller may ask to be called again while nothing happens.
@@ -90,7 +54,7 @@ const maxIdle = 25
 // recheck returns when to call the controller again, after so many calls that changed nothing.
 func (r *run) recheck(step rollout.Step, idle int) time.Time {
 	at := r.soonest(step.RecheckAt, r.admissionAt)
-	if step.Action == rollout.None && r.hasConverged() && all(r.hosts, r.isWell) && (!r.rebalance || r.isEven()) {
+	if step.Action == rollout.None && r.hasConverged() && all(r.hosts, r.isWell) && (!r.mayMove() || r.isEven()) {
 		at = r.soonest(r.admissionAt)
 	}
 	// A window has opened and closed, and the pool is as stuck as before.
@@ -106,36 +70,14 @@ func (r *run) recheck(step rollout.Step, idle int) time.Time {
 	return at
 }
 
-// reconcile takes steps at one moment, until one does nothing.
-func (r *run) reconcile(next stepFunc) (step rollout.Step, acted bool, err error) {
-	for {
-		// The first step is taken on the snapshots as they were given.
-		isFirst := len(r.trace.Steps) == 0
-		if r.observe(); r.Check != nil && !isFirst {
-			if err := r.runCheck(); err != nil {
-				return step, acted, err
-			}
-		}
-		if err := r.notePlansVerdicts(); err != nil {
-			return step, acted, err
-		}
-		if step, err = next(r.view(), r.now); err != nil {
-			return step, acted, fmt.Errorf("at %s: %w", short(r.elapsed()), err)
-		}
-		r.record(step)
-		if err := r.judgeForm(step); err != nil {
-			return step, acted, err
-		}
-		err = r.judgeStep(step)
-		if r.carryOut(step); err != nil {
-			return step, acted, err
-		}
-		if acts(step) {
-			acted = true
-		} else if r.Check == nil || !isFirst {
-			return step, acted, nil
+// look shows the machines to the health checks. The first step is taken on the snapshots as they were given.
+func (r *run) look(isFirst bool) error {
+	if r.observe(); r.Check != nil && !isFirst {
+		if err := r.runCheck(); err != nil {
+			return err
 		}
 	}
+	return r.notePlansVerdicts()
 }
 
 func acts(step rollout.Step) bool {
@@ -151,6 +93,9 @@ func updated(step rollout.Step) []*machine.Snapshot {
 }
 
 func (r *run) carryOut(step rollout.Step) {
+	for _, m := range slices.Concat(step.Machines, updated(step)) {
+		r.byName[m.Name].claims = nil
+	}
 	r.stored.setbacks = step.Setbacks
 	if !step.Attempt.At.IsZero() {
 		r.stored.lastAttempt = step.Attempt
@@ -164,7 +109,7 @@ func (r *run) carryOut(step rollout.Step) {
 	}
 	for _, domain := range step.Domains {
 		h := &host{madeAt: r.now, spec: r.spec, bootsAt: r.now.Add(r.BootTime)}
-		h.object = machine.Snapshot{Name: r.newName(), FailureDomain: domain, Created: r.now, Labels: r.labels}
+		h.object = machine.Snapshot{Name: r.fleet.newName(), FailureDomain: domain, Created: r.now, Labels: r.labels}
 		if r.add(h); !r.stored.lastAttempt.At.IsZero() {
 			r.stored.history[h.object.Name] = r.stored.lastAttempt
 		}
@@ -174,18 +119,8 @@ func (r *run) carryOut(step rollout.Step) {
 }
 
 func (r *run) add(h *host) {
-	h.row = &row{name: h.object.Name, domain: h.object.FailureDomain}
+	h.run, h.row = r, &row{name: h.object.Name, domain: h.object.FailureDomain}
 	r.hosts, r.byName[h.object.Name], r.trace.rows = append(r.hosts, h), h, append(r.trace.rows, h.row)
-}
-
-func (r *run) newName() string {
-	for {
-		r.named++
-		name := newPrefix + strconv.Itoa(r.named)
-		if r.byName[name] == nil {
-			return name
-		}
-	}
 }
 
 func (r *run) elapsed() time.Duration { return r.now.Sub(r.Start) }

@@ -46,12 +46,12 @@ func (r *run) observe() {
 
 // flags is the part of a machine's object that changes during a run.
 type flags struct {
-	created, updatedAt                                                        time.Time
-	deleting, outdated, updating, repairing, named, requested, awaitingRepair bool
+	created, updatedAt                                                                     time.Time
+	deleting, outdated, updating, repairing, named, requested, awaitingRepair, nodeDeleted bool
 }
 
 func flagsOf(m *machine.Snapshot) flags {
-	return flags{m.Created, m.UpdatedAt, m.Deleting, m.Outdated, m.Updating, m.Repairing, m.DeleteRequested, m.RepairRequested, m.AwaitingRepair}
+	return flags{m.Created, m.UpdatedAt, m.Deleting, m.Outdated, m.Updating, m.Repairing, m.DeleteRequested, m.RepairRequested, m.AwaitingRepair, m.NodeDeleted}
 }
 
 func (r *run) reportOn(h *host, sight sight, lagging bool) report {

@@ -2,11 +2,8 @@ package simulate
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
@@ -17,12 +14,17 @@ import (
 )
 
 // start builds the world that the plan's snapshots describe.
-func (w World) start(t terms, first view) (*run, error) {
+func (w World) start(f *fleet, p pool) *run {
+	t, first := p.terms, p.first
+	if t.controlPlane && w.Strict { // other worlds do not ask a controller for a warm-up that its plan does not name
+		t.minReady = cmp.Or(t.minReady, 5*time.Minute)
+	}
+	t.minReady = max(0, t.minReady)
 	w.BootTime, w.DrainTime = cmp.Or(w.BootTime, 5*time.Minute), cmp.Or(w.DrainTime, 2*time.Minute)
 	t.grace, t.joinTimeout = cmp.Or(t.grace, 5*time.Minute), cmp.Or(t.joinTimeout, health.DefaultJoinTimeout)
 	t.deletionTimeout, t.updateTimeout = cmp.Or(t.deletionTimeout, time.Hour), cmp.Or(t.updateTimeout, time.Hour)
 	t.domains = slices.DeleteFunc(slices.Clone(t.domains), func(domain string) bool { return domain == "" })
-	r := &run{World: w, terms: t, stored: first, now: w.Start, byName: map[string]*host{}, launches: map[string]*launches{}}
+	r := &run{World: w, terms: t, fleet: f, plan: p.plan, stored: first, now: w.Start, byName: map[string]*host{}, launches: map[string]*launches{}}
 	r.stored.history = maps.Collect(maps.All(first.history))
 	r.trace.start = w.Start
 
@@ -37,7 +39,7 @@ func (w World) start(t terms, first view) (*run, error) {
 	if t.stacked {
 		r.enrol(first.members)
 	}
-	return r, r.validate()
+	return r
 }
 
 func (r *run) hostOf(m *machine.Snapshot) *host {
@@ -103,23 +105,4 @@ func sharedLabels(machines []*machine.Snapshot) (shared map[string]string) {
 		})
 	}
 	return shared
-}
-
-const newPrefix = "new-"
-
-func (r *run) validate() error {
-	isMachine := func(name string) bool {
-		digits, isNew := strings.CutPrefix(name, newPrefix)
-		n, _ := strconv.Atoi(digits)
-		return r.byName[name] != nil || isNew && n > 0
-	}
-	isDomain := func(domain string) bool {
-		return slices.Contains(r.domains, domain) || slices.ContainsFunc(r.hosts, func(h *host) bool { return h.object.FailureDomain == domain })
-	}
-	for i, f := range r.Faults {
-		if err := f.validate(isMachine, isDomain); err != nil {
-			return fmt.Errorf("Faults[%d]: %w", i, err)
-		}
-	}
-	return cmp.Or(clock.NotNegative("BootTime", r.BootTime), clock.NotNegative("DrainTime", r.DrainTime))
 }

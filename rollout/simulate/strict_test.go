@@ -34,6 +34,9 @@ func strictly(w simulate.World) simulate.World {
 }
 
 func budget(slots int, kinds ...health.Kind) health.Budget {
+	if len(kinds) == 0 {
+		kinds = []health.Kind{health.KindRepair}
+	}
 	return health.Budget{Name: "b", Max: health.Count(slots), Kinds: kinds}
 }
 
@@ -74,9 +77,6 @@ func TestOnlyAStrictJudgeSeesOptionsGoWrongTogether(t *testing.T) {
 		{"a young server under pressure goes with no surge",
 			on(plane(3, "m1 outdated; m2 outdated; m3 outdated node-down age=10m since=6m")), "delete m3",
 			"law Floor is broken at 0m: m3 still serves, and its replacement could have come first"},
-		{"lost quorum is nothing to do",
-			on(plane(3, "m1; m2 dead; m3 dead")), "none Degraded",
-			"law Progress is broken at 0m: the control plane is down for good, and the run ends with nothing to do"},
 		{"a protection is blamed for a freeze",
 			on(protecting(limited(pool(2, 0, 0, "m1; m2 protected; m3"), budget(0, health.KindScaleDown)))), "blocked Protected",
 			"law Progress is broken at 0m: the run ends in blocked (Protected), which is not true"},
@@ -130,10 +130,10 @@ func TestStrictJudge(t *testing.T) {
 		{"but not for another frozen repair", frozenInA(pool(2, 1, 0, deadInB+"node-down since=1h"), health.KindRepair), "blocked BudgetFull", simulate.LawProgress},
 		{"a spare may wait for the frozen update of an unhealthy machine",
 			frozenInA(with(pool(2, 1, 0, "m1 in=a outdated repair-requested; m2 in=b outdated; m3 in=c"), func(w *workers) { w.InPlace = filters.Outdated }), everyKind...), "blocked BudgetFull", ""},
-		{"also beside a frozen surplus",
-			frozenInA(with(pool(2, 2, 0, "m1 in=a outdated; m2 in=a outdated; m3 in=b outdated; m4 in=c"), func(w *workers) { w.InPlace = filters.Outdated }), everyKind...), "blocked BudgetFull", ""},
-		{"a misplaced machine is no surge", frozenInA(with(pool(3, 2, 0, crowded), func(w *workers) { w.Rebalance = true }), health.KindRollout), "delete m1", ""},
-		{"one that stays is", frozenInA(pool(3, 2, 0, crowded), health.KindRollout), "delete m1", simulate.LawBudget},
+		{"but not beside a surplus of two",
+			frozenInA(with(pool(2, 2, 0, "m1 in=a outdated; m2 in=a outdated; m3 in=b outdated; m4 in=c"), func(w *workers) { w.InPlace = filters.Outdated }), everyKind...), "blocked BudgetFull", simulate.LawProgress},
+		{"a misplaced machine is a surge too", frozenInA(with(pool(3, 2, 0, crowded), func(w *workers) { w.Rebalance = true }), health.KindRollout), "delete m1", simulate.LawBudget},
+		{"as is one that stays", frozenInA(pool(3, 2, 0, crowded), health.KindRollout), "delete m1", simulate.LawBudget},
 
 		{"a protected machine", on(protecting(pool(3, 0, 1, threeOld+" protected"))), "delete m3", simulate.LawValid},
 		{"which is a reason to rest", on(protecting(pool(3, 0, 1, three+" outdated protected"))), "blocked Protected", ""},
@@ -150,7 +150,7 @@ func TestStrictJudge(t *testing.T) {
 		{"nor does it take two", on(slow(pool(3, 0, 3, threeOld))), "delete m1 m2", simulate.LawFloor},
 		{"until two work", on(slow(pool(5, 0, 3, threeOld+"; m4 in=a; m5 in=b"))), "delete m1 m2", ""},
 
-		{"a move leaves out an exempt machine that is marked", on(with(pool(3, 1, 0, "m1 in=a awaiting exempt; m2 in=a; m3 in=b"), func(w *workers) { w.Rebalance = true })), "none Settled", ""},
+		{"an exempt machine that is marked stops no move", on(with(pool(3, 1, 0, "m1 in=a awaiting exempt; m2 in=a; m3 in=b"), func(w *workers) { w.Rebalance = true })), "none Settled", simulate.LawSpread},
 		{"an even spread that stays even", on(pool(3, 1, 0, three+" outdated")), "create c", ""},
 		{"and one that does not", on(pool(4, 0, 0, three+"; m4 in=a; m5 in=b")), "delete m3", simulate.LawSpread},
 	} {

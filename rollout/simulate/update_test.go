@@ -11,7 +11,7 @@ import (
 )
 
 func fixedPlane(replicas int, machines string) controlPlane {
-	return with(plane(replicas, machines), func(c *controlPlane) { c.InPlace, c.DeleteFirst = filters.And(), true })
+	return with(plane(replicas, machines), func(c *controlPlane) { c.InPlace, c.DeleteFirst, c.MinReady = filters.And(), true, -1 })
 }
 
 func fixedPool(replicas, unavailable int, machines string) workers {

@@ -27,12 +27,12 @@ func TestWorldTakesUpWhatIsUnderWay(t *testing.T) {
 		plan controlPlane
 		want string
 	}{
-		{"a young machine comes up", plane(1, "m1 outdated; m2 nodeless age=2m"), "-m1@3 Settled"},
+		{"a young machine comes up", plane(1, "m1 outdated; m2 nodeless age=2m"), "-m1@8 Settled"},
 		{"an overdue one does not", plane(1, "m1 outdated; m2 nodeless age=20m"), "BrokenMachine"},
 		{"nor one that has crashed", plane(1, "m1 outdated; m2 api-down age=2m"), "BrokenMachine"},
 		{"or has failed its health check", plane(1, "m1 outdated; m2 nodeless check-failed age=2m"), "BrokenMachine"},
-		{"its member may be listed already", with(plane(1, "m1 outdated; m2 nodeless age=9m"), listed("m1 ?")), "-m1@1 Settled"},
-		{"a young learner is promoted", with(plane(1, "m1 outdated; m2 age=9m"), listed("m1 m2?")), "-m1@1 Settled"},
+		{"its member may be listed already", with(plane(1, "m1 outdated; m2 nodeless age=9m"), listed("m1 ?")), "-m1@6 Settled"},
+		{"a young learner is promoted", with(plane(1, "m1 outdated; m2 age=9m"), listed("m1 m2?")), "-m1@16 Settled"},
 		{"a stray member stays", with(plane(3, three), listed("m1 m2 m3 x")), "Degraded"},
 		{"and so does an alarm", with(plane(3, threeOld), func(c *controlPlane) { listed("m1 m2 m3")(c); c.Members[0].Alarm = "NOSPACE" }), "EtcdAlarm"},
 		{"a deletion ends", plane(2, "m1 in=a deleting; m2 in=b; m3 in=c"), "Settled"},
@@ -40,7 +40,7 @@ func TestWorldTakesUpWhatIsUnderWay(t *testing.T) {
 		{"or etcd cannot agree to it", plane(2, "m1 in=a deleting=0s; m2 in=b; m3 in=c dead"), "DeletionStuck"},
 		{"a repair in place mends", plane(3, "m1 dead awaiting repairing; m2; m3"), "Settled"},
 		{"a machine that cannot be seen stays so", plane(1, "m1 unobservable"), "Unobservable"},
-		{"a name that is taken is passed over", plane(2, "new-1 in=a; new-2 in=b outdated"), "+c@0 -new-2@5 Settled"},
+		{"a name that is taken is passed over", plane(2, "new-1 in=a; new-2 in=b outdated"), "+c@0 -new-2@10 Settled"},
 		{"a paused plan rests at once", with(plane(3, ""), func(c *controlPlane) { c.Paused = true }), "Paused"},
 	} {
 		assert.Equal(t, c.want, story(t, under(), c.plan), c.why)
@@ -99,13 +99,13 @@ func TestWorldReadsFieldsThatSayTheSameTwice(t *testing.T) {
 
 func TestEtcdKeepsANewMachineWaiting(t *testing.T) {
 	world := under(fault{Kind: simulate.StrayLearner, For: 15 * time.Minute})
-	assert.Equal(t, "+a@0 -m1@15 Settled", story(t, world, plane(3, "m1 in=a outdated; m2 in=b; m3 in=c")))
+	assert.Equal(t, "+a@0 -m1@20 Settled", story(t, world, plane(3, "m1 in=a outdated; m2 in=b; m3 in=c")))
 }
 
 func TestBadSpecIsCorrected(t *testing.T) {
 	for _, kind := range []simulate.FaultKind{simulate.SpecNeverJoins, simulate.SpecJoinsBroken} {
 		world := under(fault{Kind: kind, For: time.Hour})
-		assert.Equal(t, "+b@0 -new-1@60 +b@62 -m1@67 Settled", story(t, world, plane(1, "m1 in=a")), kind)
+		assert.Equal(t, "+b@0 -new-1@60 +b@62 -m1@72 Settled", story(t, world, plane(1, "m1 in=a")), kind)
 		assert.Equal(t, "+b@0 -new-1@60 +b@62 -m1@67 Settled", story(t, world, pool(1, 1, 0, "m1 in=a")), kind)
 	}
 }
@@ -113,7 +113,7 @@ func TestBadSpecIsCorrected(t *testing.T) {
 func TestRecordsAreStoredAndPassedBack(t *testing.T) {
 	none := 0
 	plan := with(plane(3, "m1 in=a dead awaiting; m2 in=b; m3 in=c"), func(c *controlPlane) { c.RetryLimits.MaxRetries = &none })
-	assert.Equal(t, "-m1@0 +a@2 -new-1@60 +b@62 Settled", story(t, checked(fault{Kind: simulate.DomainFull, Domain: "a"}), plan))
+	assert.Equal(t, "-m1@0 +a@2 -new-1@60 +b@62 +a@120 -new-3@130 Settled", story(t, checked(fault{Kind: simulate.DomainFull, Domain: "a"}), plan))
 }
 
 func TestTimesCanBeSet(t *testing.T) {
@@ -236,7 +236,7 @@ func TestLargePoolFitsOnAPage(t *testing.T) {
 }
 
 func TestNamesStayText(t *testing.T) {
-	plan := pool(0, 0, 0, "m1")
+	plan := pool(0, 0, 0, "m1 delete-requested")
 	plan.Owned[0].Name, plan.Owned[0].FailureDomain = "a\tb\x1b", "c\nd"
 	trace, err := forecast(under(fault{Kind: simulate.HostDown, Machine: "a\tb\x1b"}), plan)
 	require.NoError(t, err)
