@@ -68,7 +68,7 @@ func TestWindowEndsOnTime(t *testing.T) {
 	night := health.Ledger{Budgets: []health.Budget{{Name: "night", Per: zone, Window: every(24*time.Hour, 6*time.Hour)}}}
 	a, err := disrupt(night, "m1 in=a", "Repair:m1", now.Add(6*time.Hour-1))
 	require.NoError(t, err)
-	assert.Equal(t, "The repair of m1 is deferred: budget night for a allows 0 at once, and has 0 under way; its window ends at 2026-06-01T06:00:00Z.", a.Deferred[0].String())
+	assert.Equal(t, "The repair of m1 is deferred: budget night for a allows 0 at once, and has 0 under way; it applies until 2026-06-01T06:00:00Z.", a.Deferred[0].String())
 	assert.Equal(t, map[string]int{"night/a": 0}, a.Room)
 
 	a, err = disrupt(night, "m1 in=a", "Repair:m1", now.Add(6*time.Hour))
@@ -94,6 +94,7 @@ func TestBadBudgets(t *testing.T) {
 		{health.Budget{Kinds: []health.Kind{""}}, `Kinds: "" is empty`},
 		{health.Budget{Kinds: []health.Kind{"rollout"}}, `Kinds: "rollout" is misspelt: use KindRollout`},
 		{health.Budget{Window: health.Window{Duration: time.Hour}}, "Window.Next is nil"},
+		{health.Budget{Window: health.Window{Outside: true}}, "Window.Next is nil, but Window.Outside is set"},
 		{health.Budget{Window: every(time.Hour, 0)}, "Window.Duration 0s is not above zero"},
 		{health.Budget{Window: every(time.Hour, -time.Hour)}, "Window.Duration -1h0m0s is not above zero"},
 		{health.Budget{Window: health.Window{Duration: time.Hour, Next: func(t time.Time) time.Time { return t }}}, "Window.Next does not advance"},

@@ -21,14 +21,24 @@ type Window struct {
 	Next func(after time.Time) time.Time
 
 	Duration time.Duration // from each start
+
+	// Outside makes the budget apply at all other times instead. With a Max of zero, that is a maintenance window.
+	Outside bool
 }
 
 // maxOverlaps bounds the search for the end of windows that run into each other, perhaps for ever.
 const maxOverlaps = 100
 
-// at reports whether the window applies at now, and when that may next change.
+// at reports whether the window's budget applies at now, and when that may next change.
 func (w Window) at(now time.Time) (applies bool, changesAt time.Time, err error) {
+	isInside, changesAt, err := w.contains(now)
+	return isInside != w.Outside, changesAt, err
+}
+
+func (w Window) contains(now time.Time) (isInside bool, changesAt time.Time, err error) {
 	switch {
+	case w.Next == nil && w.Outside:
+		return false, time.Time{}, errors.New("Window.Next is nil, but Window.Outside is set")
 	case w.Next == nil && w.Duration == 0:
 		return true, time.Time{}, nil
 	case w.Next == nil:

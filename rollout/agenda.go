@@ -43,6 +43,11 @@ func (a agenda) heldBy(reasons ...Reason) agenda {
 	return a.where(func(e *entry) bool { return slices.Contains(reasons, e.hold.reason) })
 }
 
+// heldByGrace returns the entries whose failure may pass: those that time will free, and those that have no Since.
+func (a agenda) heldByGrace() (timed, untimed agenda) {
+	return split(a.heldBy(ReasonGrace), func(e *entry) bool { return !e.hold.until.IsZero() })
+}
+
 func (a agenda) machines() []*machine.Snapshot {
 	machines := make([]*machine.Snapshot, len(a))
 	for i, e := range a {

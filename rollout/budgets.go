@@ -24,7 +24,7 @@ func (s *survey) refusedBy(r *ledger.Refusal) hold {
 
 // breakers is a gate. A caller's mark has passed the caller's own breakers.
 func (s *survey) breakers(d due) hold {
-	if d.isRepair() && d.machine.AwaitingRepair {
+	if d.isRepair() && d.machine.AwaitingRepair || s.isCorrection(d) {
 		return hold{}
 	}
 	return s.refusedBy(s.book.Tripped(d.claim()))

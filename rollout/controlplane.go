@@ -10,7 +10,7 @@ import (
 )
 
 // A ControlPlane describes a control plane and what is wanted of it.
-// Every caller sets the first five fields, and MinReady. The others are optional.
+// Most callers set the first five fields, and NeverInitialized.
 type ControlPlane struct {
 	_ [0]func()
 
@@ -22,8 +22,11 @@ type ControlPlane struct {
 
 	// # Etcd
 	//
-	// MinReady is as in [Workers]. Always set it.
-	// Otherwise a spec that crashes after a while can replace every voter.
+	// MinReady is how long a machine must have worked before a rollout relies on it. The default is
+	// five minutes, and a negative value switches it off. It applies only while a machine is outdated.
+	// It counts as in [Workers]. Without Since, a new machine is taken to have used its whole JoinTimeout.
+	//
+	// A spec that crashes only after MinReady can still cost quorum.
 	MinReady time.Duration
 
 	// These two are as in [health.ControlPlane].
@@ -39,9 +42,9 @@ type ControlPlane struct {
 	// member list. It blocks the plan as [health.Member.Alarm] does.
 	EtcdAlarm string
 
-	// NeverInitialized says that the control plane has never served, so that a first
-	// machine that fails to come up has nothing to lose. Take it from a record that
-	// survives a restore: a missing status does not prove it.
+	// NeverInitialized says that the control plane has never served, so it has nothing to lose.
+	// The first machine is created only then. Take it from a record that survives a restore:
+	// a missing status does not prove it.
 	NeverInitialized bool
 
 	// Unowned is control-plane machines of the same cluster that the owner does not
@@ -65,8 +68,13 @@ type ControlPlane struct {
 	// spare host. The only machine is never deleted first. It is updated, and you accept the outage.
 	DeleteFirst bool
 
-	InPlace filters.Func     // as in [Workers]
-	Policy  selection.Policy // orders deletions and updates; the default is [selection.ControlPlane]
+	// These three are as in [Workers]. A fixed control plane of one machine also needs DeleteFirst.
+	InPlace     filters.Func
+	Fixed       bool
+	SpecChanged time.Time
+
+	// Policy orders deletions and updates. The default is [selection.ControlPlane].
+	Policy selection.Policy
 
 	// Budgets limit repairs, rollouts and scale-downs. One machine goes at a time
 	// anyway, so they serve as freezes and maintenance windows.
@@ -86,7 +94,7 @@ type ControlPlane struct {
 	// # Timeouts
 	//
 	// Grace is how long a machine may fail before it is taken for broken, counted from
-	// [machine.Snapshot.Since]. The default is five minutes.
+	// [machine.Snapshot.Since]. The default is five minutes. A failure with no Since is never taken for lasting.
 	Grace time.Duration
 
 	// These three are as in [Workers].
@@ -102,19 +110,19 @@ type ControlPlane struct {
 // # The rules
 //
 // The target size is Replicas. It is one more while a machine is outdated, unless
-// DeleteFirst is set. With one replica it is always one more, also for a repair.
+// DeleteFirst or Fixed is set. With one replica it is one more under DeleteFirst too, and also for a repair.
 // The first rule that gives a step wins:
 //
 //  1. Wait if a machine is deleting. Be blocked if one is unobservable, if etcd has
-//     an alarm, or if a required member list is empty.
-//  2. Create the first machine, unless etcd already has members.
+//     an alarm, if a required member list is empty, or if Replicas is zero.
+//  2. Create the first machine, under NeverInitialized, unless etcd already has members.
 //  3. Delete a machine that awaits repair.
 //  4. Wait if a machine is restarting: updating in place, or under repair.
 //  5. Below the target size, create a machine. If that is not safe, delete an
 //     outdated machine that is not sound.
 //  6. Otherwise, if a machine is surplus or outdated, delete a [selection.Eligible] one.
 //  7. Wait if time will help. Otherwise be blocked if work is left, if quorum is lost
-//     or if nothing is serving. Otherwise do nothing.
+//     or in doubt, or if nothing is serving. Otherwise do nothing.
 //
 // Each rule that deletes takes the first machine, in policy order, that no gate holds.
 //
@@ -122,7 +130,8 @@ type ControlPlane struct {
 // or not yet a voter. One that awaits repair is not joining, and nor is an outdated one that
 // serves and votes. Creating is safe if there is room, no machine is joining and
 // [health.Quorum.MayAdd] allows it. Going above Replicas also needs every up-to-date
-// machine to be well, and the budgets to allow the replacement.
+// machine to be well and to have worked for MinReady, and the budgets to allow the replacement.
+// No new machine takes the majority from the voters that have worked for MinReady.
 //
 // # The gates
 //
@@ -130,30 +139,37 @@ type ControlPlane struct {
 // The first that holds it is its reason in [ControlPlane.Explain].
 //
 //  1. Halt: rule 1 holds every machine.
-//  2. Retry limits: they hold a repair. They start afresh for a machine that is outdated, or that came from a scale-up.
-//  3. Breakers: those of a [Fleet] stop rollouts, and the repairs of the plan's own Check.
-//  4. Budgets: a machine stays if one has no slot for it.
-//  5. Room: a repair of the plan's own Check needs a host for the replacement.
-//  5. Restart: while a machine is restarting, only a repair goes on.
-//  6. Joining: a machine stays while another is joining.
-//  7. Worst first: a machine that serves stays while another has a lower [machine.Grade], or has no vote.
-//  8. Quorum: [health.Quorum.MayRemove] must allow it.
-//  9. Needed: say Replicas is 3, and m1 is a live voter. It may go if three others are live voters.
+//  2. Fallback: the rollout stops if an update left its machine outdated, as in [Workers.Next].
+//  3. Fixed fleet: under Fixed, a machine stays unless it can be updated.
+//  4. Retry limits: they hold a repair. They start afresh for a machine that is outdated, or that came from a scale-up.
+//  5. Breakers: those of a [Fleet] stop rollouts, and the repairs of the plan's own Check.
+//  6. Budgets: a machine stays if one has no slot for it.
+//  7. Room: a repair of the plan's own Check needs a host for the replacement. Its own host will do.
+//  8. Restart: while a machine is restarting, only a repair goes on.
+//  9. Joining: a machine stays while another is joining.
+//  10. Worst first: a machine that serves stays while another has a lower [machine.Grade], or has no vote.
+//  11. Quorum: [health.Quorum.MayRemove] must allow it.
+//  12. Needed: say Replicas is 3, and m1 is a live voter. It may go if three others are live voters.
 //     It may also go if two are, and a replacement could be added next. With external etcd, read "serving"
 //     for "live voter". Machines that are restarting, or have not worked for MinReady, do not count.
-//  10. Broken spec: an outdated machine that has joined stays while an up-to-date one is broken, with no repair
+//  13. Broken spec: an outdated machine that has joined stays while an up-to-date one is broken, with no repair
 //     coming. A failed health check counts as broken here, unless that machine is exempt.
-//  11. Passing failure: a machine stays if it may only seem broken. It began to fail less than Grace ago, or it has
-//     not joined and is young. Or only its etcd member is unknown, and its API server and its node work.
-//  12. Standby: one extra machine stays until the others are updated.
-//  13. Replacement first: a sound machine stays while the control plane is below its target size.
+//  14. Passing failure: a machine stays if it may only seem broken. It began to fail less than Grace ago, or it has
+//     not started and is young. Or its statuses are missing, or only its etcd member is unknown.
+//  15. Standby: one extra machine stays until the others are updated.
+//  16. Replacement first: a sound machine stays while the control plane is below its target size.
 //
-// Gates 10 and 11 hold no repair. Nor do they hold a machine that is not sound, if Replicas others
-// are serving and one of those is sound.
+// Broken spec and Passing failure hold no repair and no correction. Nor do they hold a machine that
+// is not sound, if Replicas others are serving and one of those is sound.
 //
-// The last machine is never deleted, with one exception. Under NeverInitialized, with no
-// member list and no joined machine, a machine may go if you have marked it for repair. So may
-// the only machine once its time to join is up, if it is outdated or the plan has a Check.
+// The last machine goes only if you have marked it for repair, under NeverInitialized, with no
+// member list and no joined machine.
+//
+// # Failed starts
+//
+// They are as in [Workers.Next]. Say a start failed in domain c, and the machine went to a instead.
+// Once the setback for c has run out, the plan tries to move one machine back. If that start fails
+// too, it removes the new machine, and drops the setback. Further tries need Rebalance.
 //
 // # Updates in place
 //
@@ -162,6 +178,10 @@ type ControlPlane struct {
 //
 // So with three replicas, the plan creates one machine, updates two and deletes one. Under
 // DeleteFirst it updates all three. Two voters get a third first, since neither can restart.
+//
+// Fallbacks, corrections and hosts that do not answer are as in [Workers.Next].
+//
+// # Errors
 //
 // It is an error if a count, a capacity or a duration is negative, or a setback has no time.
 // So is any error of [health.ControlPlane.Quorum], [health.RetryLimits.MayRepair],

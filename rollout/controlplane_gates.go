@@ -17,6 +17,8 @@ func (p *controlPlanePlanner) gates() []gate {
 	const hasServed = repairs | rollouts | surplus
 	return []gate{
 		{"Halt", anyCause, all(p.halt)},
+		{"Fallback", rollouts | surplus, eachIf(!p.fallback.isZero(), p.afterFallback)},
+		{"Fixed fleet", anyCause, eachIf(p.fixed, p.neverDeletes)},
 		{"Retry limits", repairs | failedFirst, each(p.retryLimits)},
 		{"Breakers", anyCause, each(p.breakers)},
 		{"Budgets", anyCause, each(p.budgets)},
@@ -75,6 +77,8 @@ func (p *controlPlanePlanner) hostForReplacement(d due) hold {
 	v := p.room.vacancy(p.owned)
 	return p.room.lack().onlyIf(len(p.owned) <= p.replicas && v.free == 0 && !v.reused[d.machine.FailureDomain])
 }
+
+func (p *controlPlanePlanner) afterFallback(d due) hold { return p.fallback.onlyIf(d.isRollout()) }
 
 func (p *controlPlanePlanner) retryLimits(d due) hold {
 	retry := p.retries[d.machine]
@@ -139,7 +143,7 @@ func (p *controlPlanePlanner) need(d due) hold {
 func (p *controlPlanePlanner) brokenSpec(a agenda) test {
 	broken := holdOver(ReasonBrokenMachine, p.findBroken(a))
 	return func(d due) hold {
-		return broken.onlyIf(p.needsRollout(d.machine) && d.machine.Joined && !p.isSpare(d.machine))
+		return broken.onlyIf(p.needsRollout(d.machine) && d.machine.Joined && !p.isSpare(d.machine) && !p.isCorrection(d))
 	}
 }
 
@@ -161,7 +165,7 @@ func (a agenda) isComing(m *machine.Snapshot) bool {
 // passingFailure holds a machine that may only seem broken.
 func (p *controlPlanePlanner) passingFailure(d due) hold {
 	switch m := d.machine; {
-	case p.isSound(m), p.isSpare(m):
+	case p.isSound(m), p.isSpare(m), p.isCorrection(d):
 	case slices.Contains(p.young, m) && p.hasNotStarted(m):
 		return hold{reason: ReasonJoining, until: p.joinEnds(m)}
 	case p.isInGrace(m):

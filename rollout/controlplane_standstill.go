@@ -26,11 +26,12 @@ func (p *controlPlanePlanner) standstill(a agenda) Step {
 	// While etcd may be down, a budget is to blame only for a step that quorum allows.
 	wouldHelp := func(e *entry) bool { return !mayBeDown || p.ruling(e.due).Allowed }
 
-	notTimed, inGrace := split(p.next(a).heldBy(ReasonGrace), func(e *entry) bool { return e.hold.until.IsZero() })
+	inGrace, notTimed := p.next(a).heldByGrace()
 
 	obstacle := p.obstacle(a)
 	h := gravest(
 		obstacle.onlyIf(isDown && !p.mayRecover()),
+		p.fallback.onlyIf(restarts.reason != ReasonUpdateStuck),
 		restarts,
 		joins.onlyIf(len(p.joining) > 0 || outOfRetries.isZero()),
 		inGrace.merged(),
@@ -44,7 +45,7 @@ func (p *controlPlanePlanner) standstill(a agenda) Step {
 		p.mismatch().onlyIf(len(p.unsound) == 0),
 		rest(p.unsound),
 	)
-	return h.step(firstEnd(joinsEnd, warmUps, restarts, recovery, hold{until: a.firstEnd()}, hold{until: p.book.ChangesAt()}.onlyIf(len(a) > 0)))
+	return h.step(firstEnd(p.fallback, joinsEnd, warmUps, restarts, recovery, hold{until: a.firstEnd()}, hold{until: p.book.ChangesAt()}.onlyIf(len(a) > 0)))
 }
 
 // quorumDoubt holds a control plane whose etcd has a quorum only if a machine that has not joined is no dead voter.
@@ -99,6 +100,10 @@ func (p *controlPlanePlanner) obstacle(a agenda) hold {
 		return holdOver(ReasonNothingServing, p.owned)
 	case add.Reason == health.ReasonQuorumLost:
 		return hold{reason: ReasonQuorumLost, about: p.unsound, words: add}
+	case p.fixed && len(a.heldBy(lack.reason)) > 0:
+		return p.unreplaceable(a)
+	case p.fixed && !slices.ContainsFunc(p.unsound, filters.Not(p.serves)) && add.Allowed && len(a.heldBy(ReasonQuorum)) > 0:
+		return holdOver(ReasonCannotCreate, p.old).as(needsOutage)
 	case len(a.of(judged).heldBy(lack.reason)) > 0:
 		return lack
 	case len(broken) > 0:

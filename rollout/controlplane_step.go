@@ -66,7 +66,7 @@ func (p *controlPlanePlanner) createsAfterWarmUp() bool {
 
 // maySurge reports whether some machine may be replaced, and every up-to-date one is well.
 func (p *controlPlanePlanner) maySurge(a agenda) bool {
-	return slices.ContainsFunc(p.old, a.isComing) && len(p.findBroken(a)) == 0 && !slices.ContainsFunc(p.unsound, filters.Not(p.needsReplacementFirst))
+	return p.fallback.isZero() && slices.ContainsFunc(p.old, a.isComing) && len(p.findBroken(a)) == 0 && !slices.ContainsFunc(p.unsound, filters.Not(p.needsReplacementFirst))
 }
 
 func (p *controlPlanePlanner) holes() int {
@@ -74,6 +74,10 @@ func (p *controlPlanePlanner) holes() int {
 		return 0
 	}
 	return 1
+}
+
+func (p *controlPlanePlanner) unfinished() []*machine.Snapshot {
+	return p.where(filters.Or(filters.Outdated, filters.Updating, p.hasNotStarted))
 }
 
 func (p *controlPlanePlanner) create() Step {

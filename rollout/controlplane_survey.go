@@ -38,9 +38,10 @@ type controlPlanePlanner struct {
 }
 
 func (c ControlPlane) survey(now time.Time) (planner, error) {
-	c.Grace = cmp.Or(c.Grace, defaultGrace)
+	c.Grace, c.Rebalance = cmp.Or(c.Grace, defaultGrace), c.Rebalance && !c.Fixed
 	p := &controlPlanePlanner{plan: c, survey: survey{
-		now: now, owned: roster.Sorted(c.Owned), replicas: c.Replicas, policy: c.Policy, inPlace: c.InPlace, pause: pauseOf(c.Paused, c.Deleting),
+		now: now, owned: roster.Sorted(c.Owned), replicas: c.Replicas, policy: c.Policy, pause: pauseOf(c.Paused, c.Deleting),
+		inPlace: c.InPlace, fixed: c.Fixed, specChanged: c.SpecChanged,
 		timeouts: timeouts{minReady: max(0, cmp.Or(c.MinReady, defaultMinReady)), join: c.JoinTimeout, deletion: c.DeletionTimeout, update: c.UpdateTimeout},
 		room:     room{layout: failuredomain.Layout{Domains: c.Domains, Seed: c.Seed, Capacity: c.Capacity, Avoid: c.Avoid}, record: c.Setbacks, cannotCreate: c.CannotCreate},
 	}}
@@ -65,7 +66,7 @@ func (c ControlPlane) survey(now time.Time) (planner, error) {
 	p.voteless = p.where(filters.And(p.serves, p.isVoteless))
 	p.young = p.where(filters.And(p.isYoung, p.isUnfinished))
 	p.joining = filters.Select(p.young, p.isJoining)
-	if len(p.old) > 0 && p.needsSurge() {
+	if len(p.old) > 0 && !p.fixed && p.needsSurge() {
 		p.surge = 1
 	}
 	p.findExtras(filters.And())
@@ -80,7 +81,9 @@ func (p *controlPlanePlanner) quorumOf(machines []*machine.Snapshot) (health.Quo
 // needsSurge reports whether the rollout needs a machine beyond Replicas. Even under DeleteFirst,
 // a move creates first, the only machine cannot be deleted, and neither of two voters can restart.
 func (p *controlPlanePlanner) needsSurge() bool {
-	updates := slices.ContainsFunc(p.old, p.isUpdatable)
+	updates := slices.ContainsFunc(p.old, func(m *machine.Snapshot) bool {
+		return p.isUpdatable(m) || p.suitsUpdate(m) && !p.isPast(p.graceEnds(m)) // a silent host may yet answer
+	})
 	return !p.plan.DeleteFirst || len(p.misplaced) > 0 || p.replicas == 1 && !updates || p.replicas == 2 && updates && p.isStacked()
 }
 

@@ -3,7 +3,7 @@
 //
 // At each reconcile, describe the pool in a plan, and ask for one [Step]:
 //
-//	plan := rollout.ControlPlane{Owned: owned, Replicas: 3, MinReady: 10 * time.Minute}
+//	plan := rollout.ControlPlane{Owned: owned, Replicas: 3}
 //	step, err := plan.Next(now)
 //
 // There are two kinds of plan:

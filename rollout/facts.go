@@ -20,7 +20,10 @@ func (s *survey) needsRollout(m *machine.Snapshot) bool { return m.Outdated || s
 func (s *survey) awaitsRollout(m *machine.Snapshot) bool { return s.needsRollout(m) && !m.Updating }
 
 // awaitsRepair reports whether m is to be replaced, because the caller has marked it or the plan has judged it.
-func (s *survey) awaitsRepair(m *machine.Snapshot) bool { return s.finding(m).AwaitsRepair(m) }
+// A fixed fleet replaces none.
+func (s *survey) awaitsRepair(m *machine.Snapshot) bool {
+	return s.finding(m).AwaitsRepair(m) && !s.fixed
+}
 
 func (s *survey) isFaulty(m *machine.Snapshot) bool    { return s.finding(m) == state.Faulty }
 func (s *survey) isAvailable(m *machine.Snapshot) bool { return s.finding(m).Available(m) }
@@ -73,9 +76,17 @@ func (s *survey) hasNotStarted(m *machine.Snapshot) bool {
 	})
 }
 
+// hasNeverCounted reports whether m has not started, or has not worked through the warm-up that follows its start.
+func (s *survey) hasNeverCounted(m *machine.Snapshot) bool {
+	if s.minReady > 0 && !m.Updating && (state.Failing(m) || s.isUnproven(m)) && state.ChangedEarly(m, s.start+s.minReady, s.now) {
+		return true
+	}
+	return s.hasNotStarted(m)
+}
+
 // cannotBeTimed reports whether the plan's own check finds m failing, and will never know for how long.
 func (s *survey) cannotBeTimed(m *machine.Snapshot) bool {
-	if s.finding(m) != state.Doubtful || s.awaitsRepair(m) || m.RepairExempt || filters.Deleting(m) {
+	if s.fixed || s.finding(m) != state.Doubtful || s.awaitsRepair(m) || m.RepairExempt || filters.Deleting(m) {
 		return false
 	}
 	v := s.verdicts[m.Name]

@@ -75,7 +75,7 @@ func TestWorkersCheckThemselves(t *testing.T) {
 			"m1 outdated; m2 outdated; x in=z repair-requested; y in=z" + down, "blocked BreakerTripped m2 y"},
 		{"but not a caller's mark", with(two, storm), "m1" + down + "; m2 awaiting" + down, "delete Repair m2"},
 
-		{"while its repair is held, an update may mend it", fleet, "m1; m2 outdated" + down, "update Outdated m2"},
+		{"while its repair is held, an update may mend it", fleet, "m1; m2 outdated node-down since=1h", "update Outdated m2"},
 		{"but no rollout deletes it with no room", with(fleet, func(w *workers) { w.InPlace = nil }), "m1; m2 outdated" + down, "blocked CannotCreate"},
 		{"otherwise the repair comes first", inPlace(two), "m1; m2 outdated" + down, "delete Repair m2"},
 		{"an update gets its time", two, "m1; m2 updating updated=50m" + down, "wait Updating m2 +10m0s"},

@@ -27,11 +27,15 @@ type Fleet struct {
 // Next returns a step for each pool, in the order of Pools. All of them may be carried out at once.
 //
 // Say a budget has one slot, and two pools have outdated machines. The first pool deletes one, and the
-// second is blocked by the budget. If the second has a machine to repair, that goes instead.
+// second waits for the slot. If the second has a machine to repair, that goes instead.
 //
-// Repairs get slots before anything else. After that, the order of Pools decides. A pool takes a
-// slot only for a machine that its step deletes or updates. So a pool that cannot move
-// starves no other. But a deletion or an update that hangs does keep its slot.
+// Repairs get slots first, and the repair of a machine that never started gets one last. Otherwise the
+// order of Pools decides. A pool takes a slot only for a machine that its step deletes or updates. So a pool
+// that cannot move starves no other. But a deletion or an update that hangs does keep its slot.
+//
+// Put a control plane before its workers. They do not roll while it has a machine that is outdated,
+// is updating or has not started. They wait, or are blocked if its step is [Blocked] or [None].
+// Their repairs and corrections go on.
 //
 // Controllers that see the same machines get the same steps. So each may carry out only its own.
 // Ask again whenever a machine of any pool changes.
@@ -41,12 +45,23 @@ type Fleet struct {
 //
 // It is an error if a pool is nil, if two pools have a machine of the same name, if a budget or a
 // breaker is invalid, or if any pool's Next would fail. No pool gets a step then.
-func (f Fleet) Next(now time.Time) ([]Step, error) {
-	steps, err := f.next(now)
+func (f Fleet) Next(now time.Time) ([]Step, error) { return readEach(f, now, decision.finish) }
+
+// Explain is [Fleet.Next], with a reason for every machine. A pool's own Explain cannot see what the fleet holds.
+func (f Fleet) Explain(now time.Time) ([]Explanation, error) {
+	return readEach(f, now, decision.explain)
+}
+
+func readEach[T any](f Fleet, now time.Time, read func(decision) T) ([]T, error) {
+	decisions, err := f.decide(now)
 	if err != nil {
 		return nil, fmt.Errorf("rollout: %w", err)
 	}
-	return steps, nil
+	all := make([]T, len(decisions))
+	for i, d := range decisions {
+		all[i] = read(d)
+	}
+	return all, nil
 }
 
 // Pools get their slots in these turns. Within a turn, the order of Pools decides.
@@ -56,29 +71,45 @@ const (
 	failedStartTurn // or a pool whose launches fail would keep a slot for ever
 )
 
-func (f Fleet) next(now time.Time) ([]Step, error) {
+// decide hands out the shared slots in one pass. A pool whose step belongs to a later turn decides again in that turn.
+func (f Fleet) decide(now time.Time) ([]decision, error) {
 	planners, book, err := f.survey(now)
 	if err != nil {
 		return nil, err
 	}
-	steps, served := make([]Step, len(planners)), make([]bool, len(planners))
+	decisions, served := make([]decision, len(planners)), make([]bool, len(planners))
 	for turn := range failedStartTurn + 1 {
+		fleet := share{book: book, repairsFirst: turn == repairTurn}
 		for i, p := range planners {
 			s := p.surveyed()
-			if served[i] || turn == repairTurn && (!book.HasSlots() || !slices.ContainsFunc(s.owned, s.awaitsRepair)) {
-				continue
+			if !served[i] && (turn > repairTurn || book.HasSlots() && slices.ContainsFunc(s.owned, s.awaitsRepair)) {
+				if decisions[i], err = p.decide(fleet); err != nil {
+					return nil, fmt.Errorf("Pools[%d]: %w", i, err)
+				}
+				if served[i] = decisions[i].turn() <= turn || !book.HasSlots(); served[i] {
+					book.Start(decisions[i].step.disrupted())
+				}
 			}
-			d, err := p.decide(share{book, turn == repairTurn})
-			if err != nil {
-				return nil, fmt.Errorf("Pools[%d]: %w", i, err)
-			}
-			if d.turn() <= turn || !book.HasSlots() {
-				book.Start(d.step.disrupted())
-				steps[i], served[i] = d.finish(), true
-			}
+			fleet.controlPlane = behind(fleet.controlPlane, p.unfinished(), decisions[i])
 		}
 	}
-	return steps, nil
+	return decisions, nil
+}
+
+// behind adds a control plane to the hold on later workers. One that is stuck speaks before one that is busy.
+func behind(earlier hold, unfinished []*machine.Snapshot, d decision) hold {
+	if len(unfinished) == 0 {
+		return earlier
+	}
+	h := holdOver(ReasonNotFirst, unfinished).as(behindControlPlane)
+	if d.step.Action == Blocked || d.step.Action == None {
+		h.variant = behindStuckControlPlane
+	}
+	if earlier.variant == behindStuckControlPlane || !earlier.isZero() && h.variant == behindControlPlane {
+		h = earlier
+	}
+	h.until = clock.Earliest(earlier.until, d.step.RecheckAt)
+	return h
 }
 
 // turn returns the first turn in which the step may be taken. A repair that first needs a replacement takes no slot yet.

@@ -39,7 +39,7 @@ func TestFleetRules(t *testing.T) {
 	}{
 		{"the earlier pool goes first", rollout.Fleet{Budgets: oneAtOnce}, []planner{second, first}, "delete Outdated b1; wait BudgetFull a1"},
 		{"a control plane takes part", rollout.Fleet{Budgets: oneAtOnce}, []planner{first, of(deleteFirst, "m1 outdated; m2; m3")}, "delete Outdated a1; wait BudgetFull m1"},
-		{"an update takes a slot", rollout.Fleet{Budgets: oneAtOnce}, []planner{of(fixed(3), "m1 outdated; m2; m3"), first}, "update Outdated m1; wait BudgetFull a1"},
+		{"an update takes a slot", rollout.Fleet{Budgets: oneAtOnce}, []planner{of(inPlace(rolling(3, 0, 1)), "m1 outdated; m2; m3"), first}, "update Outdated m1; wait BudgetFull a1"},
 		{"so does a scale-down", rollout.Fleet{Budgets: oneAtOnce}, []planner{of(rolling(0, 0, 1), "c1; c2"), first}, "delete ScaleDown c1; wait BudgetFull a1"},
 		{"a create takes none", rollout.Fleet{Budgets: oneAtOnce}, []planner{of(rolling(1, 1, 0), "c1 outdated"), first}, "create Replacement -; delete Outdated a1"},
 		{"nor does a pool that is stuck", rollout.Fleet{Budgets: untilJoined}, []planner{of(cannot, "c1 outdated"), first}, "blocked CannotCreate; delete Outdated a1"},
@@ -114,7 +114,8 @@ type tenant struct {
 
 func drawTenants(t *rapid.T) (tenants []*tenant) {
 	words := rapid.SampledFrom([]string{"outdated", "outdated", "deleting", "node-down awaiting"})
-	for i := range rapid.IntRange(1, 4).Draw(t, "pools") {
+	pools := rapid.IntRange(1, 4).Draw(t, "pools")
+	for i := range pools {
 		p := &tenant{owned: drawMachines(t, fmt.Sprint("p", i, "-"), words, 4)}
 		w := rolling(len(p.owned), rapid.IntRange(0, 2).Draw(t, "surge"), rapid.IntRange(0, 2).Draw(t, "unavailable"))
 		if !slices.ContainsFunc(p.owned, filters.AwaitingRepair) { // so that a pool's repair is its first step
@@ -123,7 +124,7 @@ func drawTenants(t *rapid.T) (tenants []*tenant) {
 		w.Domains, w.InPlace = abc, sometimes(t, "in place", filters.InDomain("a", "b"))
 		w.Paused, w.CannotCreate = rapid.IntRange(0, 9).Draw(t, "paused") == 9, sometimes(t, "stuck", "quota")
 		p.plan, p.isStuck = w, w.Paused || w.CannotCreate != ""
-		if i == 0 && len(p.owned) >= 3 && rapid.Bool().Draw(t, "control plane") {
+		if i == pools-1 && len(p.owned) >= 3 && rapid.Bool().Draw(t, "control plane") { // last, so that no pool waits for it
 			p.plan, p.isStuck = controlPlane{Replicas: 3, Domains: abc, InPlace: w.InPlace, DeleteFirst: w.Replicas == 0, MinReady: -1, NeverInitialized: true}, false
 		}
 		tenants = append(tenants, p)

@@ -20,16 +20,52 @@ type extras struct {
 	standby *machine.Snapshot // the one of them that goes last
 }
 
-// isUpdatable reports whether m would be updated, unless the pool has no use for it. A repair that
+// suitsUpdate reports whether m is one that the caller would rather update than replace. A repair that
 // only the plan's own check asks for comes first. But while that is held, an update may mend the machine.
-func (s *survey) isUpdatable(m *machine.Snapshot) bool {
-	return s.inPlace != nil && m.Outdated && !m.Updating && m.Joined && !m.DeleteRequested && !state.AwaitsRepair(m) && s.inPlace(m)
+func (s *survey) suitsUpdate(m *machine.Snapshot) bool {
+	return s.inPlace != nil && m.Outdated && !m.Updating && m.Joined && (s.fixed || !m.DeleteRequested && !state.AwaitsRepair(m)) && s.inPlace(m)
 }
+
+// isSilent reports whether the host of m does not answer, and so cannot run an update.
+func isSilent(m *machine.Snapshot) bool { return m.Node == machine.Unknown || m.NodeDeleted }
+
+// isUpdatable reports whether m would be updated, unless the pool has no use for it.
+func (s *survey) isUpdatable(m *machine.Snapshot) bool { return s.suitsUpdate(m) && !isSilent(m) }
 
 func (s *survey) isUpdate(m *machine.Snapshot) bool { return s.isUpdatable(m) && !s.extra[m] }
 
 // updates reports whether d is met by an update, and not by a deletion.
 func (s *survey) updates(d due) bool { return d.cause == outdated && s.isUpdate(d.machine) }
+
+// isCorrection reports whether d is an update of a machine that its last update broke. That costs nothing that works.
+func (s *survey) isCorrection(d due) bool {
+	m := d.machine
+	return s.inPlace != nil && !m.UpdatedAt.IsZero() && (state.Failing(m) || s.isFaulty(m)) && s.hasNeverCounted(m) && s.updates(d)
+}
+
+// findFallback holds the rollout over the machines that came back from an update, and are still outdated.
+func (s *survey) findFallback() hold {
+	if s.inPlace == nil {
+		return hold{}
+	}
+	cameBack := s.where(func(m *machine.Snapshot) bool {
+		return m.UpdatedAt.After(s.specChanged) && !filters.Deleting(m) && s.suitsUpdate(m)
+	})
+	// An update that ended soon after the change may have begun before it. So that machine gets another try.
+	surely, perhaps := split(cameBack, func(m *machine.Snapshot) bool {
+		return !s.specChanged.IsZero() && !m.UpdatedAt.Before(s.specChanged.Add(s.update))
+	})
+	perhaps = filters.Select(perhaps, func(m *machine.Snapshot) bool { return !s.isPast(s.updateEnds(m)) })
+	return gravest(holdOver(ReasonUpdateStuck, surely).as(fellBackAgain), holdOver(ReasonUpdateStuck, perhaps).ending(s.updateEnds).as(fellBack))
+}
+
+// neverDeletes is the gate of a fixed fleet.
+func (s *survey) neverDeletes(d due) hold { return s.room.lack().onlyIf(!s.updates(d)) }
+
+// unreplaceable names the machines that stall a fleet which can only be updated.
+func (s *survey) unreplaceable(a agenda) hold {
+	return a.heldBy(ReasonCannotCreate).merged().as(cannotBeUpdated).onlyIf(s.inPlace != nil)
+}
 
 func (s *survey) outlastsRollout(m *machine.Snapshot) bool {
 	return !filters.Deleting(m) && (!s.awaitsRollout(m) || s.isUpdatable(m))

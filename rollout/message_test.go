@@ -67,7 +67,7 @@ func TestSentences(t *testing.T) {
 		{w(workers{Replicas: 1, Capacity: room{"": 0}}, ""), "Blocked because no failure domain has room for another machine. Add capacity to a failure domain, or let the plan delete first if that frees a host."},
 		{w(workers{Replicas: 1, CannotCreate: "the quota\nis used up."}, ""), `Blocked because no machine can be created: the quota\nis used up. Remove that cause, or wait until it passes.`},
 		{cp(controlPlane{Replicas: 1, MinReady: time.Hour}, "m1 outdated; m2 since=1m"), "Waiting for m2 to have worked for long enough, until 2026-06-01T00:59:00Z."},
-		{w(workers{Replicas: 1, Budgets: freeze(health.KindRollout)}, "m1 outdated"), "The replacement of m1 is deferred: budget night allows 0 at once, and has 0 under way; its window ends at 2026-06-01T06:00:00Z."},
+		{w(workers{Replicas: 1, Budgets: freeze(health.KindRollout)}, "m1 outdated"), "The replacement of m1 is deferred: budget night allows 0 at once, and has 0 under way; it applies until 2026-06-01T06:00:00Z."},
 		{cp(one, "m1"), "Nothing to do: the pool has 1 and wants 1."},
 		{say(silent.Next(now)), "Nothing to do, but all is not well with m1 (API server unreported, etcd member unreported)."},
 		{cp(external, "m1; m2; m3 no-etcd degraded"), "Nothing to do, but all is not well with m3 (components unhealthy)."},

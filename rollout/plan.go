@@ -31,12 +31,16 @@ type planner interface {
 
 	// holes returns how many machines below Replicas the pool can create now.
 	holes() int
+
+	// unfinished returns the machines for which the workers of later pools wait.
+	unfinished() []*machine.Snapshot
 }
 
 // A share is what a fleet has to say in one pool's decision. A plan alone has the zero share.
 type share struct {
 	book         ledger.Book
 	repairsFirst bool // repairs get their slots before the pool's own scale-down does
+	controlPlane hold // on the rollouts of workers, while an earlier control plane is unfinished
 }
 
 // A decision is a step, and the holds behind it.

@@ -4,15 +4,18 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/internal/sketch"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
+	"github.com/machinepolicy/machinepolicy/rollout/simulate"
 )
 
 func canBeUpdated(m *machine.Snapshot) bool { return m.Version == "" }
@@ -27,13 +30,14 @@ func TestEveryControlPlaneUpdate(t *testing.T) {
 		plan.InPlace = canBeUpdated
 		for _, outcomes := range [][]kind{{sound}, {sound, degraded, apiDown, dead}} {
 			mixed := &explorer{plan: plan, memberList: true, outcomes: outcomes, known: map[state]int{}}
-			fixed := &explorer{plan: plan, outcomes: outcomes, known: map[state]int{}, fixedFleet: true}
+			recipe := &explorer{plan: plan, outcomes: outcomes, known: map[state]int{}, fixedFleet: true}
+			fixed := &explorer{plan: with(plan, func(c *controlPlane) { c.Fixed = true }), outcomes: outcomes, known: map[state]int{}, fixedFleet: true}
 			for n := plan.Replicas; n <= min(plan.Replicas+1, upTo(3, 5)); n++ {
 				multisets(cells, n, nil, func(cells []cell) {
 					s := stateOf(cells...)
 					err := mixed.start(s)
 					if plan.DeleteFirst && n == plan.Replicas && n != 2 && !slices.ContainsFunc(cells, changesFleet) {
-						err = cmp.Or(err, fixed.start(s))
+						err = cmp.Or(err, recipe.start(s), fixed.start(s))
 					}
 					for view := range wrongViews(s) {
 						if err == nil && len(outcomes) == 1 {
@@ -47,6 +51,32 @@ func TestEveryControlPlaneUpdate(t *testing.T) {
 			}
 		}
 	}
+}
+
+// TestEveryFixedFleet has the simulator's judge watch every small fixed fleet, under each way in which an update ends.
+func TestEveryFixedFleet(t *testing.T) {
+	words := []string{"since=99h", "outdated since=99h", "outdated awaiting since=99h", "dead since=1h", "outdated dead" + lost, "dead" + broke, "outdated updated=9m since=9m"}
+	faults := [][]simulate.Fault{
+		nil, {{Kind: simulate.UpdateFallsBack}}, {{Kind: simulate.UpdateHangs}}, {{Kind: simulate.SpecJoinsBroken, For: 3 * time.Hour}},
+		{{Kind: simulate.Blip, At: 3 * time.Minute, For: 3 * time.Hour}},
+	}
+	changed := now.Add(-time.Hour)
+	everyFleet(words, upTo(3, 5), func(text string) {
+		for _, faults := range faults {
+			for _, check := range []*health.Check{nil, fiveMinutes} {
+				world, owned := simulate.World{Start: now, Strict: true, Faults: faults}, sketch.Machines(text)
+				for _, consent := range []bool{false, true} {
+					trace, err := world.ControlPlane(controlPlane{Owned: owned, Fixed: true, SpecChanged: changed, Check: check, DeleteFirst: consent}, controlPlane.Next)
+					require.NoError(t, err, "%s\n%v", text, trace)
+				}
+				for _, plan := range []workers{{}, {MaxUnavailable: health.Count(2)}, {MaxUnavailable: health.Count(2), SlowStart: true, MinReady: 10 * time.Minute}} {
+					plan.Owned, plan.Fixed, plan.SpecChanged, plan.Check = sketch.Machines(strings.ReplaceAll(text, "dead", "node-down")), true, changed, check
+					trace, err := world.Workers(plan, workers.Next)
+					require.NoError(t, err, "%s\n%v", text, trace)
+				}
+			}
+		}
+	})
 }
 
 // Every machine that gets the first spec breaks, or hangs in its update. Then the spec is corrected.

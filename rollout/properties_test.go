@@ -133,6 +133,7 @@ func TestATimeInASentenceIsItsHoldsOwn(t *testing.T) {
 			rollout.ReasonWarmingUp:   func(m *machine.Snapshot) time.Time { return warmUpEnd(plan, m) },
 			rollout.ReasonGrace:       func(m *machine.Snapshot) time.Time { return latest(started(m), m.Since).Add(5 * time.Minute) },
 			rollout.ReasonRetryPeriod: func(*machine.Snapshot) time.Time { return now.Add(14 * time.Minute) },
+			rollout.ReasonUpdateStuck: func(m *machine.Snapshot) time.Time { return m.UpdatedAt.Add(time.Hour) },
 			rollout.ReasonWindow:      func(*machine.Snapshot) time.Time { return now.Add(6 * time.Hour) },
 		}[step.Reason]
 		first := slices.MinFunc(step.Subjects, func(a, b *machine.Snapshot) int { return own(a).Compare(own(b)) })

@@ -51,7 +51,7 @@ const (
 	ReasonNoRoom           Reason = "NoRoom"           // no failure domain has room for a machine
 	ReasonCannotCreate     Reason = "CannotCreate"     // the caller says that no machine can be created
 	ReasonDeletionStuck    Reason = "DeletionStuck"    // a deletion has taken too long
-	ReasonUpdateStuck      Reason = "UpdateStuck"      // an update in place has taken too long
+	ReasonUpdateStuck      Reason = "UpdateStuck"      // an update in place has taken too long, or has fallen back
 )
 
 // The reasons to do [None].
@@ -63,6 +63,7 @@ const (
 )
 
 // The reasons that only a [Rank] has. It may also have any reason above, except one to create.
+// In a [Fleet], NotFirst is also the reason of workers that wait for their control plane.
 const (
 	ReasonNotDue      Reason = "NotDue"      // nothing calls for the machine's deletion
 	ReasonNotFirst    Reason = "NotFirst"    // it could go, but another step comes first

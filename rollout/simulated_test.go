@@ -67,7 +67,10 @@ func TestWorkersUnderChange(t *testing.T) {
 	rollouttest.CheckWorkers(t, func(plan workers, at time.Time) (rollout.Step, error) {
 		step := checked(plan, plan.Owned, at)
 		taken := disrupted(step)
-		if plan.OneDomainAtATime && step.Reason == rollout.ReasonOutdated && !slices.ContainsFunc(taken, filters.DeleteRequested) {
+		isCorrected := func(m *machine.Snapshot) bool {
+			return step.Action == rollout.Update && !m.UpdatedAt.IsZero() && !m.Available()
+		}
+		if plan.OneDomainAtATime && step.Reason == rollout.ReasonOutdated && !slices.ContainsFunc(taken, filters.Or(filters.DeleteRequested, isCorrected)) {
 			elsewhere := filters.Not(filters.InDomain(taken[0].FailureDomain))
 			disturbed := filters.Or(filters.Deleting, filters.Updating, filters.Not(filters.Or(filters.Available, filters.Outdated)))
 			require.Zero(panics{}, filters.Count(taken, elsewhere)+filters.Count(plan.Owned, filters.And(elsewhere, disturbed)), "two domains are disturbed")
@@ -99,6 +102,8 @@ func TestPlansWithNothingSet(t *testing.T) {
 	for _, check := range []*health.Check{nil, fiveMinutes} {
 		rollouttest.CheckControlPlane(t, controlPlane.Next, rollouttest.Strict(), rollouttest.Like(controlPlane{Check: check}))
 		rollouttest.CheckWorkers(t, workers.Next, rollouttest.Strict(), rollouttest.Like(workers{Check: check}))
+		rollouttest.CheckControlPlane(t, controlPlane.Next, rollouttest.Strict(), rollouttest.Like(controlPlane{Check: check, Fixed: true}))
+		rollouttest.CheckWorkers(t, workers.Next, rollouttest.Strict(), rollouttest.Like(workers{Check: check, Fixed: true}))
 	}
 }
 
@@ -111,9 +116,10 @@ func drawFleet(t *rapid.T) (fleet rollout.Fleet, names []string) {
 		}
 		w := rolling(size, rapid.IntRange(0, 1).Draw(t, "surge"), rapid.IntRange(0, 2).Draw(t, "unavailable"))
 		w.Owned, w.Domains, w.Check, w.InPlace = sketch.Machines(text), abc, fiveMinutes, sometimes[filters.Func](t, "in place", filters.Outdated)
+		w.Fixed, w.SpecChanged = w.InPlace != nil && rapid.Bool().Draw(t, "fixed"), sometimes(t, "spec changed", now)
 		w.Budgets = sometimes(t, "own budget", drawFleetBudgets(t))
 		if fleet.Pools = append(fleet.Pools, w); size == 3 && rapid.Bool().Draw(t, "control plane") {
-			fleet.Pools[i] = controlPlane{Owned: w.Owned, Replicas: 3, Domains: abc, Check: w.Check, InPlace: w.InPlace, Budgets: w.Budgets}
+			fleet.Pools[i] = controlPlane{Owned: w.Owned, Replicas: 3, Domains: abc, Check: w.Check, InPlace: w.InPlace, Fixed: w.Fixed, SpecChanged: w.SpecChanged, Budgets: w.Budgets}
 		}
 	}
 	fleet.Budgets = drawFleetBudgets(t)
@@ -127,7 +133,7 @@ func drawFleetFault(t *rapid.T, names []string) simulate.Fault {
 		{Kind: simulate.HostDown, Machine: name}, {Kind: simulate.RepairRequest, Machine: name}, {Kind: simulate.SpecChange},
 		{Kind: simulate.NeverReady, For: 4 * time.Hour}, {Kind: simulate.SpecNeverJoins, For: 4 * time.Hour}, {Kind: simulate.Blip, For: time.Hour},
 		{Kind: simulate.DomainDown, Domain: zone, For: time.Hour}, {Kind: simulate.DomainReclaims, Domain: zone, For: time.Hour},
-		{Kind: simulate.DrainHangs, Machine: name}, {Kind: simulate.Blind, For: 10 * time.Minute},
+		{Kind: simulate.DrainHangs, Machine: name}, {Kind: simulate.UpdateFallsBack, For: 3 * time.Hour}, {Kind: simulate.Blind, For: 10 * time.Minute},
 	}).Draw(t, "fault")
 	f.At = rapid.SampledFrom([]time.Duration{0, 6, 30}).Draw(t, "at") * time.Minute
 	return f

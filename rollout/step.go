@@ -18,7 +18,7 @@ const (
 	Delete                // delete Step.Machines
 	Wait                  // something is under way that clears by itself
 	Blocked               // outside help is needed
-	Update                // update Step.Subjects in place; only a plan with InPlace asks for it
+	Update                // update Step.Subjects in place; only a plan with InPlace or Fixed asks for it
 )
 
 // String returns the action in lower case, such as "create".

@@ -24,10 +24,13 @@ type survey struct {
 	policy   selection.Policy
 	room     room
 	book     ledger.Book
-	inPlace  filters.Func
 
-	// pause holds everything while the owner takes no step.
-	pause hold
+	inPlace     filters.Func
+	fixed       bool
+	specChanged time.Time
+
+	pause    hold // on everything, while the owner takes no step
+	fallback hold // on the rollout; see findFallback
 
 	observedSince time.Time // no timeout starts before it
 
@@ -45,6 +48,12 @@ type timeouts struct {
 
 // prepare checks the settings, fills in their defaults, and runs the check if there is one.
 func (s *survey) prepare(defaultPolicy selection.Policy, check *health.Check) error {
+	if s.fixed {
+		s.replicas, s.room.cannotCreate = len(s.where(filters.Not(filters.Deleting))), "the fleet is fixed"
+		if s.inPlace == nil {
+			s.inPlace = filters.Outdated
+		}
+	}
 	if s.replicas < 0 {
 		return fmt.Errorf("Replicas %d is negative", s.replicas)
 	}
@@ -59,6 +68,7 @@ func (s *survey) prepare(defaultPolicy selection.Policy, check *health.Check) er
 	if err == nil && check != nil {
 		err = s.judge(*check)
 	}
+	s.fallback = s.findFallback()
 	return err
 }
 

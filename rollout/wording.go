@@ -91,6 +91,19 @@ var (
 	startsKeepFailing = &wording{Blocked, "Blocked because new machines keep failing to start. The plan tries again with {machines}, until {until}.",
 		"", "Find out why new machines do not start, and correct the spec if that is the cause."}
 
+	fellBack = &wording{Blocked, "Blocked because {machines} came back from an update still outdated. The plan tries again at {until}.",
+		"an update has fallen back", "Check why the update of {names} did not take. If the spec has changed since, set SpecChanged."}
+	fellBackAgain = &wording{Blocked, "Blocked because {machines} came back from an update still outdated.",
+		fellBack.stays, "Check why the update of {names} did not take. The plan goes on once SpecChanged is later."}
+	cannotBeUpdated = &wording{Blocked, "Blocked by {machines}, for which there is no update and no replacement: {cause}.", "",
+		"Bring {names} back, update it by hand, or leave it out of the plan."}
+	needsOutage = &wording{Blocked, "Blocked because {machines} cannot restart without an outage.", "",
+		"For a single server, set DeleteFirst to accept the outage. Two voters need a third."}
+
+	behindControlPlane      = &wording{Wait, "Waiting for the control plane to finish with {machines}.", "its control plane comes first", ""}
+	behindStuckControlPlane = &wording{Blocked, "Blocked because the control plane comes first, and is not getting on with {machines}.",
+		behindControlPlane.stays, "Free the control plane. Its own step says what it needs."}
+
 	voterIsDead = &wording{Blocked, "Blocked because a deletion cannot finish while another voter is dead: {machines}.", "a deletion cannot finish while a voter is dead",
 		"Bring the dead voter back, or remove its etcd member by hand."}
 	notKnownToBeNew = &wording{Blocked, "Blocked because there is no machine, and NeverInitialized is not set.", "",

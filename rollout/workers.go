@@ -10,7 +10,7 @@ import (
 )
 
 // Workers describes a pool of workers and what is wanted of it.
-// Every caller sets the first five fields. The others are optional.
+// Most callers set the first five fields. A fleet that is never resized needs only Owned and Fixed.
 type Workers struct {
 	_ [0]func()
 
@@ -30,10 +30,9 @@ type Workers struct {
 	// so you store no mark. Marks that you set still count. A zero StartupTimeout means JoinTimeout
 	// here. A machine is not repaired during its update, unless that is past UpdateTimeout.
 	//
-	// Breakers stop these repairs. Where no budget limits them, at most MaxUnavailable are under
-	// way, and at least one. Each lasts until its replacement has joined. So a machine that failed to
-	// join counts as one, even if a freeze, a breaker or protection holds its own repair. A budget for
-	// repairs takes the place of that limit, so give it CountNotJoined.
+	// At most MaxUnavailable of these repairs are under way, and no more than there are working
+	// machines. One is always allowed. A repair lasts until its replacement counts toward the floor.
+	// Budgets only tighten this limit, and breakers stop these repairs.
 	Check *health.Check
 
 	// # Rollouts
@@ -52,12 +51,22 @@ type Workers struct {
 	// was asked to be deleted or that you have marked for repair is replaced all the same.
 	InPlace filters.Func
 
+	// Fixed says that these hosts are all there is, so no step creates or deletes. InPlace then
+	// defaults to every outdated machine. Replicas, MaxSurge and Rebalance are ignored.
+	// A Check gives verdicts, and repairs nothing.
+	Fixed bool
+
+	// SpecChanged is when the wanted spec last changed, if you know. The plan can then tell an update
+	// that fell back from one that was for an earlier spec. Only later machines widen a slow start.
+	SpecChanged time.Time
+
 	// SlowStart tries one machine first. The waves are then 1, 1, 2, 4 and so on, up to
 	// the usual limits. Repairs and changes of size are not slowed.
 	SlowStart bool
 
 	// OneDomainAtATime makes a rollout disturb one failure domain, and no other until that
 	// is whole again. Repairs, scale-downs and machines asked to be deleted do not wait for it.
+	// The domain with the machine of the highest Cost goes last.
 	OneDomainAtATime bool
 
 	// CreateWhileDeleting leaves deleting machines out of the ceiling, so that
@@ -89,11 +98,10 @@ type Workers struct {
 	// CannotCreate, unless blank, says why no machine can be created now.
 	CannotCreate string
 
-	// Rebalance evens the domains out, by replacing the machines that [selection.Policy.Misplaced]
-	// names. They go as in a rollout. None moves to a domain that is full, avoided or has a setback.
-	// A scale-down of no more than the surge then looks like the end of a move, and counts as a rollout.
-	// A domain that stays dead is tried again each hour. Without a surge, each try costs a machine
-	// that works. So put such a domain in Avoid.
+	// Rebalance evens the domains out, by moving the machines that [selection.Policy.Misplaced] names.
+	// A move creates first, so it allows one machine above Replicas even with no MaxSurge. It counts
+	// as a rollout, and so does a scale-down of no more than the surge. No machine moves to a
+	// domain that is full, avoided or has a setback.
 	Rebalance bool
 
 	// # Timeouts
@@ -141,17 +149,22 @@ type Workers struct {
 //  2. Protection: a protected machine always stays.
 //  3. Surplus floor: the surplus shrinks the pool no further than the floor.
 //  4. Sight: an unobservable machine is neither repaired nor replaced.
-//  5. Wiped statuses: with InPlace, a rollout waits while no machine has joined and one is young.
-//  6. Own restart: a rollout leaves a machine alone while it is updating.
-//  7. Room: a machine stays if its replacement would have no host. That does not apply if
-//     it is surplus or updated, or if it awaits repair and has no working node.
-//  8. Standby: with a MaxUnavailable of zero, one machine stays until the others are updated.
-//  9. Domain's turn: under OneDomainAtATime, a rollout waits in all domains but one.
-//  10. Breakers: they stop rollouts, and the repairs of the plan's own Check.
-//  11. Repair limit: see [Workers.Check].
-//  12. Budgets: slots go to the surplus, then to machines that are down, then to those that work.
-//  13. Scale-down first: while a budget defers a scale-down, the rollout waits too.
-//  14. Floor: enough machines must stay available.
+//  5. Fallback: the rollout stops if an update left its machine outdated. See below.
+//  6. Wiped statuses: with InPlace, a rollout waits while no machine has joined and one is young.
+//  7. Own restart: a rollout leaves a machine alone while it is updating.
+//  8. Fixed fleet: under Fixed, a machine stays unless it can be updated.
+//  9. Room: a machine stays if its replacement would have no host. Its own host will do.
+//     That does not apply if you have marked it for repair, and it has no working node.
+//  10. Silent host: a host whose node is unknown or deleted is not updated. After five minutes it is replaced.
+//  11. Control plane first: in a [Fleet], a rollout waits for the control planes before it.
+//  12. Standby: with a MaxUnavailable of zero, one machine stays until the others are updated.
+//  13. Domain's turn: under OneDomainAtATime, a rollout waits in all domains but one.
+//  14. Breakers: they stop rollouts, and the repairs of the plan's own Check.
+//  15. Repair limit: see [Workers.Check].
+//  16. Correction limit: at most MaxUnavailable machines are corrected at once. See below.
+//  17. Budgets: slots go to the surplus, then to machines that are down, then to those that work.
+//  18. Scale-down first: while a budget defers a scale-down, the rollout waits too.
+//  19. Floor: enough machines must stay available.
 //
 // Only a machine that gets as far as the floor earns a replacement. So does a protected
 // one, unless something other than the floor slows the rollout.
@@ -165,9 +178,12 @@ type Workers struct {
 //   - An outdated machine stays, even if it looks dead, unless the pool has one to spare.
 //     Say the floor is 3, and three outdated machines look dead. None goes until a new
 //     one is available, and then one.
-//   - If no machine has joined, any of them may be the one that works. The outdated ones then
-//     go newest first. With InPlace or a MaxUnavailable of zero, none goes while one is younger than
-//     the join timeout, except for a repair.
+//   - If no machine has joined, or all are outdated and none is available, the outdated ones go
+//     newest first. The oldest worked last.
+//   - If no machine has joined, the statuses may have been wiped. With a MaxUnavailable of zero, none
+//     then goes while one is younger than the join timeout, except for a repair.
+//   - A machine that was only asked to be repaired gets five minutes when it begins to fail,
+//     if the pool is below its floor.
 //
 // Under SlowStart, say k up-to-date machines count, and at least one. The surge and the unavailable
 // machines of a rollout together are then at most k, the surge first.
@@ -175,14 +191,34 @@ type Workers struct {
 // Above the ceiling, only protection or a budget keeps a machine that was asked to be deleted.
 // Someone has lowered Replicas and named it, as an autoscaler does after draining its node.
 //
+// # Failed starts
+//
+// Say a new node registers, and never gets ready. That machine has not started. Nor has one that has not
+// joined. After the join timeout it is a failed start. Its repair comes before any other, and
+// records a setback for its domain. The next machine goes to another domain, if there is one.
+//
+// A domain is avoided too if two of its machines await repair, none works, and one works elsewhere.
+//
+// The plan keeps trying. But with setbacks in two domains, or in the only one, its step is
+// [Blocked] while it waits for the new machine.
+//
 // # Updates in place
 //
 // Updates earn no surge, unless MaxUnavailable is zero. Then they earn one machine: with three
 // replicas, the plan creates one, updates two and deletes one. Nothing is updated once Replicas
 // machines are up to date or updating.
 //
+// Say a host comes back from its update, and is still outdated. The update fell back. The plan is
+// blocked for UpdateTimeout, and then tries again. With SpecChanged, an update that ended before that time
+// did not fall back. One that ended UpdateTimeout or more after it blocks the plan until the spec changes.
+//
+// Say an update breaks its machine, and you correct the spec. The next update of that machine is a
+// correction. The machine is down already, so no breaker, floor, domain's turn or control plane holds it.
+//
+// # Errors
+//
 // It is an error if now is zero, if a count, a capacity or a duration is negative, or if a
-// check, a budget, a breaker or a setback is invalid. It is also an error if a name is empty or
-// repeated, a machine that has not joined has no creation time, or more than a million
-// machines are missing.
+// check, a budget, a breaker or a setback is invalid. So is a Replicas of zero without ScaleToZero.
+// It is also an error if a name is empty or repeated, or if more than a million machines are
+// missing. A machine that has not joined must have a creation time, and no healthy node.
 func (w Workers) Next(now time.Time) (Step, error) { return next(w, now) }

@@ -14,8 +14,10 @@ func (g *workerGates) floor(a agenda) test {
 	spare := g.allowance(g.maxUnavailable)
 	forRepairs, forRollouts := spare.forRepairs(), g.slowed(spare, g.earned)
 	repaired := among(forRepairs.letGo(g.policy.ForRepair(), g.earned.repaired))
-	rolled := forRollouts.canSpare
-	if !g.canCreate(g.earned) { // otherwise the create comes first, which saves the ranking
+	rolled := forRollouts.canSpare // if a create comes first, that saves the ranking
+	if corrections := a.where(func(e *entry) bool { return e.isFree() && g.isCorrection(e.due) }); len(corrections) > 0 {
+		rolled = among(corrections.machines()) // they are down already
+	} else if !g.canCreate(g.earned) {
 		rolled = among(forRollouts.letGo(g.policy, a.free(rollouts).machines()))
 	}
 	return func(d due) hold {

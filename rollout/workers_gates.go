@@ -2,14 +2,13 @@ package rollout
 
 import (
 	"github.com/machinepolicy/machinepolicy/filters"
-	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
 // workerGates is the third stage of a worker plan. Besides its holds, it leaves the surge.
 type workerGates struct {
 	*workerPlanner
-	repairsFirst bool
+	fleet share
 
 	slotted []*machine.Snapshot // protected, but with a slot to earn a replacement
 	earned  surge
@@ -22,13 +21,18 @@ func (g *workerGates) table() []gate {
 		{"Protection", anyCause, eachIf(g.plan.Protected != nil, g.protection)},
 		{"Surplus floor", surpluses, each(surplusFloor)},
 		{"Sight", repairs | rollouts, each(sight)},
+		{"Fallback", rollouts, all(g.fallback)},
 		{"Wiped statuses", rollouts, all(g.wipe.onlyIf(g.inPlace != nil))},
 		{"Own restart", rollouts, each(g.ownRestart)},
+		{"Fixed fleet", anyCause, eachIf(g.fixed, g.neverDeletes)},
 		{"Room", repairs | rollouts, eachIf(g.spareHosts() <= 0, g.hostForReplacement)},
+		{"Silent host", outdated, eachIf(g.inPlace != nil, g.silentHost)},
+		{"Control plane first", rollouts, eachIf(!g.fleet.controlPlane.isZero(), g.controlPlaneFirst)},
 		{"Standby", rollouts, g.standbyForUpdates},
 		{"Domain's turn", rollouts, g.domainTurn},
 		{"Breakers", anyCause, eachIf(g.book.HasBreakers(), g.breakers)},
 		{"Repair limit", judged, g.repairLimit},
+		{"Correction limit", outdated, g.correctionLimit},
 		{"Budgets", anyCause, g.handOutSlots},
 		{"Scale-down first", rollouts, g.scaleDownFirst},
 		{"Floor", repairs | rollouts, g.floor},
@@ -61,51 +65,39 @@ func (p *workerPlanner) hostForReplacement(d due) hold {
 	return p.room.lack().onlyIf(!p.hasHost(d, p.spareHosts()))
 }
 
-func (p *workerPlanner) standbyForUpdates(a agenda) test {
-	return p.keepStandby(a, func(m *machine.Snapshot) bool { return p.maxUnavailable == 0 && p.isInService(m) })
+// silentHost gives a host that does not answer five minutes. It is then replaced, and not updated.
+func (p *workerPlanner) silentHost(d due) hold {
+	m := d.machine
+	if !isSilent(m) || !p.suitsUpdate(m) {
+		return hold{}
+	}
+	if ends := p.graceEnds(m, defaultGrace); !ends.IsZero() {
+		return hold{reason: ReasonGrace, until: ends}.onlyIf(!p.isPast(ends))
+	}
+	return untimed(m)
 }
 
-// domainTurn holds the machines outside the one domain that the rollout may disturb now.
-func (p *workerPlanner) domainTurn(a agenda) test {
-	if !p.plan.OneDomainAtATime {
+// controlPlaneFirst lets pass what never worked, since the control plane may be waiting for just that.
+func (g *workerGates) controlPlaneFirst(d due) hold {
+	return g.fleet.controlPlane.onlyIf(!g.isCorrection(d) && !g.hasNotStarted(d.machine))
+}
+
+// correctionLimit lets corrections through until MaxUnavailable machines are updating, and at least one.
+func (p *workerPlanner) correctionLimit(a agenda) test {
+	if p.inPlace == nil {
 		return nil
 	}
-	disturbed := map[string]int{}
-	for _, m := range p.where(p.disturbsDomain) {
-		disturbed[m.FailureDomain]++
+	corrections := a.where(func(e *entry) bool { return e.isFree() && p.isCorrection(e.due) && !p.isRationed(e.due) }).machines()
+	if len(corrections) == 0 {
+		return nil
 	}
-	if len(disturbed) > 0 {
-		return func(d due) hold {
-			return hold{reason: ReasonOtherDomain}.onlyIf(len(disturbed) > 1 || disturbed[d.machine.FailureDomain] == 0)
-		}
-	}
-	// No turn goes to a machine that could not use it. A later gate says why it stays.
-	turn := p.nextDomain(a.free(rollouts).where(func(e *entry) bool { return !p.isRationed(e.due) }).machines())
-	return func(d due) hold {
-		return hold{reason: ReasonOtherDomain}.onlyIf(d.machine.FailureDomain != turn && !p.isRationed(d))
-	}
+	n := max(1, p.maxUnavailable) - filters.Count(p.staying, filters.Updating)
+	mustWait := among(without(corrections, p.policy.Victims(p.choosing(corrections), n)))
+	return func(d due) hold { return hold{reason: ReasonUpdating}.onlyIf(mustWait(d.machine)) }
 }
 
-func (p *workerPlanner) disturbsDomain(m *machine.Snapshot) bool {
-	return filters.Deleting(m) || state.Restarting(m) || p.isWarming(m) || !m.Outdated && !p.isInService(m)
-}
-
-// nextDomain returns the domain to disturb, when all are whole. That is one with a dead machine, since the
-// floor may keep all the others. Then comes one that has been begun.
-func (p *workerPlanner) nextDomain(candidates []*machine.Snapshot) string {
-	if len(candidates) == 0 {
-		return ""
-	}
-	begun := map[string]bool{}
-	for _, m := range p.current {
-		begun[m.FailureDomain] = true
-	}
-	for _, preferred := range []filters.Func{filters.Not(p.isInService), func(m *machine.Snapshot) bool { return begun[m.FailureDomain] }} {
-		if some := filters.Select(candidates, preferred); len(some) > 0 {
-			candidates = some
-		}
-	}
-	return p.policy.Victim(p.choosing(candidates)).FailureDomain
+func (p *workerPlanner) standbyForUpdates(a agenda) test {
+	return p.keepStandby(a, func(m *machine.Snapshot) bool { return p.maxUnavailable == 0 && p.isInService(m) })
 }
 
 // scaleDownFirst holds the rollout while a budget defers a scale-down. Otherwise it would shrink the pool in its place.

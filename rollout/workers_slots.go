@@ -31,7 +31,7 @@ func (g *workerGates) handOutSlots(a agenda) test {
 func (g *workerGates) line(a agenda) agenda {
 	shrinking := g.inOrder(a.free(surpluses), g.policy)
 	repairing, rolling := g.repairOrder(a.free(repairs)), g.inOrder(a.free(rollouts), g.policy)
-	if g.repairsFirst {
+	if g.fleet.repairsFirst {
 		return slices.Concat(g.downFirst(repairing), shrinking, g.downFirst(rolling))
 	}
 	return slices.Concat(shrinking, g.downFirst(slices.Concat(repairing, rolling)))

@@ -7,7 +7,7 @@ import (
 )
 
 // standstill is rule 6 of [Workers.Next]: the gravest hold.
-func (p *workerPlanner) standstill(a agenda, s surge) Step {
+func (p *workerPlanner) standstill(a agenda, s surge, controlPlane hold) Step {
 	unavailable := filters.Select(p.staying, filters.Not(p.isAvailable))
 	deletions, restarts := p.deletions(), p.restarts()
 	joins, joinsEnd := p.starts(filters.Select(unavailable, p.isJoining), "available")
@@ -21,16 +21,21 @@ func (p *workerPlanner) standstill(a agenda, s surge) Step {
 	urgent := a.where(func(e *entry) bool { return !e.isRepair() || !p.isAvailable(e.machine) })
 	lacksHost := func(e *entry) bool { return !p.hasHost(e.due, p.spareHosts()) }
 
+	inGrace, notTimed := a.heldByGrace()
+
 	h := gravest(
 		holdOver(ReasonUnobservable, filters.Select(p.staying, filters.Unobservable)),
 		restarts.onlyIf(restarts.reason == ReasonUpdateStuck && deletions.reason != ReasonDeletionStuck),
+		p.fallback.onlyIf(deletions.reason != ReasonDeletionStuck),
 		deletions,
 		joins,
 		restarts,
-		a.heldBy(ReasonGrace).merged(),
+		inGrace.merged(),
 		p.warmUps(filters.Select(p.staying, p.isWarming)).onlyIf(workIsLeft),
-		untimed(p.where(p.cannotBeTimed)...),
+		untimed(slices.Concat(notTimed.machines(), p.where(p.cannotBeTimed))...),
+		controlPlane.onlyIf(len(a.heldBy(ReasonNotFirst)) > 0),
 		a.heldBy(ReasonProtected).merged(),
+		p.unreplaceable(a),
 		p.room.lack().onlyIf(p.missing(s) > 0 || slices.ContainsFunc(a, lacksHost)),
 		urgent.deferral(false).onlyIf(workIsLeft && budgetFrees),
 		holdOver(ReasonBrokenMachine, broken).onlyIf(workIsLeft),
@@ -38,5 +43,5 @@ func (p *workerPlanner) standstill(a agenda, s surge) Step {
 		a.deferral(!workIsLeft),
 		rest(unavailable),
 	)
-	return h.step(firstEnd(deletions, joinsEnd, restarts, unproven, hold{until: a.firstEnd()}, hold{until: p.book.ChangesAt()}.onlyIf(len(a) > 0)))
+	return h.step(firstEnd(p.fallback, deletions, joinsEnd, restarts, unproven, hold{until: a.firstEnd()}, hold{until: p.book.ChangesAt()}.onlyIf(len(a) > 0)))
 }

@@ -11,16 +11,16 @@ import (
 
 func (p workerPlanner) decide(fleet share) (decision, error) {
 	p.book = p.book.With(fleet.book)
-	gates := &workerGates{workerPlanner: &p, repairsFirst: fleet.repairsFirst}
+	gates := &workerGates{workerPlanner: &p, fleet: fleet}
 	a := pass(p.due(), gates.table())
-	step, err := p.step(a, gates.earned)
+	step, err := p.step(a, gates.earned, fleet.controlPlane)
 	step.detail.size, step.detail.replicas = len(p.staying), p.replicas
 	step.Setbacks = p.setbacksAfter(p.room.setbacks, step.Machines, nil)
 	return decision{&p.survey, step, a}, err
 }
 
 // step follows the numbered rules of [Workers.Next].
-func (p *workerPlanner) step(a agenda, s surge) (Step, error) {
+func (p *workerPlanner) step(a agenda, s surge, controlPlane hold) (Step, error) {
 	shrinking, repairing := a.free(surplus), a.free(repairs)
 	if s.isSlowed {
 		shrinking = a.free(surplus | outdatedSurplus)
@@ -40,7 +40,7 @@ func (p *workerPlanner) step(a agenda, s surge) (Step, error) {
 	if rolling := a.free(rollouts); len(rolling) > 0 { // rule 5
 		return p.advance(p.inTurn(p.policy, rolling)...), nil
 	}
-	return p.standstill(a.of(^passedOver), s), nil // rule 6
+	return p.standstill(a.of(^passedOver), s, controlPlane), nil // rule 6
 }
 
 func (p *workerPlanner) inTurn(policy selection.Policy, a agenda) []*machine.Snapshot {

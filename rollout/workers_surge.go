@@ -5,22 +5,32 @@ import (
 	"slices"
 
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
 // A surge is the machines that have come as far as the floor, and get a replacement before they go.
 type surge struct {
-	replaced []*machine.Snapshot
-	repaired []*machine.Snapshot // those of them that await repair
-	most     int                 // machines above Replicas
-	isSlowed bool                // the rollout is, by more than the floor and the ceiling
+	replaced  []*machine.Snapshot
+	repaired  []*machine.Snapshot // those of them that await repair
+	sidelined []*machine.Snapshot // down, and protected or passed over, so no part of a slow start
+	most      int                 // machines above Replicas
+	isSlowed  bool                // the rollout is, by more than the floor and the ceiling
 }
 
 func (g *workerGates) surge(a agenda) surge {
 	free, held := split(a, (*entry).isFree)
 	s := surge{repaired: free.of(repairs).machines()}
-	s.isSlowed = g.plan.OneDomainAtATime || g.plan.SlowStart || slices.ContainsFunc(g.old, g.isUpdatable) ||
+	s.isSlowed = g.plan.OneDomainAtATime || g.plan.SlowStart || slices.ContainsFunc(g.old, g.suitsUpdate) || !g.fleet.controlPlane.isZero() ||
 		len(held.of(rollouts).heldBy(ReasonUpdating, ReasonJoining)) > 0 || len(held.of(surpluses|rollouts).refused()) > 0
+
+	if g.plan.SlowStart {
+		isPassedOver := among(held.of(rollouts).heldBy(ReasonCannotCreate, ReasonNoRoom, ReasonGrace).machines())
+		s.sidelined = filters.Select(g.staying, func(m *machine.Snapshot) bool {
+			isFailedCanary := !m.Outdated && g.hasNeverCounted(m)
+			return !g.isInService(m) && !m.Updating && (g.isProtected(m) && !isFailedCanary || isPassedOver(m))
+		})
+	}
 
 	updates, replaced := split(free.of(rollouts).machines(), g.isUpdate)
 	if g.maxUnavailable == 0 && len(updates) > 0 && len(replaced) < g.maxSurge { // otherwise they share the surge of the others
@@ -52,19 +62,22 @@ func (p *workerPlanner) slowStart(s surge) (maxSurge, maxUnavailable int) {
 	if !p.plan.SlowStart {
 		return s.most, p.maxUnavailable
 	}
-	wave := max(1, filters.Count(p.current, p.countsTowardFloor))
-	if len(s.replaced) > len(s.repaired) {
-		maxSurge = min(s.most, max(0, wave-p.updatesOnTrial()))
+	provesSpec := func(m *machine.Snapshot) bool {
+		return p.countsTowardFloor(m) && !state.Started(m).Before(p.specChanged)
 	}
-	return maxSurge, min(p.maxUnavailable, wave-min(maxSurge, max(0, p.spareHosts())))
+	wave := max(1, filters.Count(p.current, provesSpec))
+	if len(s.replaced) > len(s.repaired) {
+		maxSurge = min(s.most, max(0, wave-p.updatesOnTrial(s)))
+	}
+	return maxSurge, min(p.maxUnavailable, wave-min(maxSurge, max(0, p.spareHosts()))+len(s.sidelined))
 }
 
 // updatesOnTrial returns how many updated machines do not count yet. A new machine above Replicas is none of them.
-func (p *workerPlanner) updatesOnTrial() int {
+func (p *workerPlanner) updatesOnTrial(s surge) int {
 	if p.inPlace == nil {
 		return 0
 	}
-	onTrial := filters.Count(p.staying, filters.Not(filters.Or(p.awaitsRollout, p.countsTowardFloor)))
+	onTrial := filters.Count(without(p.staying, s.sidelined), filters.Not(filters.Or(p.awaitsRollout, p.countsTowardFloor)))
 	return max(0, onTrial-max(0, len(p.staying)-p.replicas))
 }
 

@@ -35,8 +35,12 @@ type workerPlanner struct {
 }
 
 func (w Workers) survey(now time.Time) (planner, error) {
+	if w.Fixed {
+		w.MaxSurge, w.Rebalance = health.Limit{}, false
+	}
 	p := &workerPlanner{plan: w, survey: survey{
-		now: now, owned: roster.Present(w.Owned), replicas: w.Replicas, policy: w.Policy, inPlace: w.InPlace, pause: pauseOf(w.Paused, w.Deleting),
+		now: now, owned: roster.Present(w.Owned), replicas: w.Replicas, policy: w.Policy, pause: pauseOf(w.Paused, w.Deleting),
+		inPlace: w.InPlace, fixed: w.Fixed, specChanged: w.SpecChanged,
 		timeouts: timeouts{minReady: w.MinReady, join: w.JoinTimeout, deletion: w.DeletionTimeout, update: w.UpdateTimeout},
 		room:     room{layout: failuredomain.Layout{Domains: w.Domains, Seed: w.Seed, Capacity: w.Capacity, Avoid: w.Avoid}, record: w.Setbacks, cannotCreate: w.CannotCreate},
 	}}
@@ -122,6 +126,8 @@ func (p *workerPlanner) holes() int {
 	return max(0, min(p.replicas-len(p.owned), p.vacancy.free))
 }
 
+func (p *workerPlanner) unfinished() []*machine.Snapshot { return nil }
+
 func (p *workerPlanner) isProtected(m *machine.Snapshot) bool {
 	return p.plan.Protected != nil && p.plan.Protected(m)
 }
@@ -132,14 +138,6 @@ func (p *workerPlanner) countsTowardFloor(m *machine.Snapshot) bool {
 
 func (p *workerPlanner) isWarming(m *machine.Snapshot) bool {
 	return p.isUnproven(m) && p.isInService(m)
-}
-
-// hasNeverCounted reports whether m is new or updated, and has yet to count toward the floor for the first time.
-func (p *workerPlanner) hasNeverCounted(m *machine.Snapshot) bool {
-	if p.minReady > 0 && !m.Updating && !p.countsTowardFloor(m) && state.ChangedEarly(m, p.start+p.minReady, p.now) {
-		return true
-	}
-	return p.hasNotStarted(m)
 }
 
 // blip holds a machine that was only asked to be repaired, and has just begun to fail. It may still work.

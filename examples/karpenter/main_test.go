@@ -16,7 +16,7 @@ func Example() {
 	main()
 	// Output:
 	// Monday, Drifted: No disruption starts; defer n01, n02, n03 and n04.
-	//   The Drifted disruption of n01 is deferred: budget budgets[1] allows 0 at once, and has 0 under way; its window ends at 2026-06-01T17:00:00Z.
+	//   The Drifted disruption of n01 is deferred: budget budgets[1] allows 0 at once, and has 0 under way; it applies until 2026-06-01T17:00:00Z.
 	// Monday, Empty: Disrupt n01, n02 and n03; defer n04.
 	//   The Empty disruption of n04 is deferred: budget budgets[0] allows 3 at once, and has 0 under way and 3 kept for n01, n02 and n03.
 	// Saturday, Drifted: Disrupt n01, n02 and n03; defer n04.

@@ -112,6 +112,6 @@ func TestARefusalNamesItsKind(t *testing.T) {
 		"Empty disruption": {Kind: "Empty"},
 	} {
 		r.Machine, r.By, r.Until = sketch.Machines("m1")[0], "b", sketch.Now
-		assert.Equal(t, "The "+want+" of m1 is deferred: budget b allows 0 at once, and has 0 under way; its window ends at 2026-06-01T00:00:00Z.", r.String())
+		assert.Equal(t, "The "+want+" of m1 is deferred: budget b allows 0 at once, and has 0 under way; it applies until 2026-06-01T00:00:00Z.", r.String())
 	}
 }

@@ -47,7 +47,7 @@ func (r *Refusal) String() string {
 		why += fmt.Sprintf(" and %d kept for %s", r.admitted, phrase.ListOf(r.admitted, roster.Sorted(r.first), phrase.Machine))
 	}
 	if !r.Until.IsZero() {
-		why += "; its window ends at " + phrase.Time(r.Until)
+		why += "; it applies until " + phrase.Time(r.Until)
 	}
 	return r.Because(why)
 }

@@ -34,9 +34,9 @@ func (s suite[P]) describe(world simulate.World, plan P) string {
 	always, extras := s.describeOwn(plan)
 	f := s.fieldsOf(&plan)
 	named := filters.Select(*f.owned, filters.DeleteRequested)
-	updatable := filters.Select(*f.owned, *f.inPlace)
+	updatable := filters.Select(*f.owned, f.updatable())
 	maps.Copy(extras, map[string]bool{
-		"its own Check": *f.check != nil, "Rebalance": *f.rebalance,
+		"its own Check": *f.check != nil, "Rebalance": *f.rebalance, "Fixed": *f.fixed, "SpecChanged": !f.specChanged.IsZero(),
 		"InPlace for " + phrase.List(updatable, phrase.Machine): len(updatable) > 0,
 		fmt.Sprint("MinReady ", *f.minReady):                    *f.minReady > 0, fmt.Sprint("JoinTimeout ", f.joinTimeout): f.joinTimeout > 0,
 		fmt.Sprint("Capacity ", *f.capacity): len(*f.capacity) > 0, fmt.Sprint("Avoid ", f.avoid): len(f.avoid) > 0,
@@ -51,7 +51,7 @@ func (s suite[P]) describe(world simulate.World, plan P) string {
 
 func describeBudget(b health.Budget) string {
 	return fmt.Sprintf("budget %s (%s)", phrase.Name(b.Name), strings.Join(append([]string{"Max " + b.Max.String()}, trueOnes(map[string]bool{
-		fmt.Sprint("Kinds ", b.Kinds): len(b.Kinds) > 0, "Scope": b.Scope != nil, "Per": b.Per != nil, "Window": b.Window.Next != nil,
+		fmt.Sprint("Kinds ", b.Kinds): len(b.Kinds) > 0, "Scope": b.Scope != nil, "Per": b.Per != nil, "Window": b.Window.Next != nil, "Outside": b.Window.Outside,
 		"CountNotJoined": b.CountNotJoined, "CountUnavailable": b.CountUnavailable,
 	})...), ", "))
 }

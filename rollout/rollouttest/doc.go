@@ -11,7 +11,10 @@
 // The step needs its Action, its Domains or Machines, its Setbacks, and its RecheckAt if it
 // has one. An update has its machines in Subjects. The machines need only their names.
 //
-// A plan has InPlace only if an option sets it. Only then may an update hang.
+// A plan has InPlace or Fixed only if an option sets it. Only then may an update hang or fall back.
+// So a reboot loop is tested like this:
+//
+//	rollouttest.CheckWorkers(t, myStep, rollouttest.Like(rollout.Workers{Fixed: true}))
 //
 // A suite's own health check marks machines, as a second controller would. With the fault
 // [simulate.SpecCrashes], the plan has a MinReady that is long enough to see the crash.

@@ -21,7 +21,7 @@ var (
 	workerFaults = []simulate.FaultKind{
 		simulate.HostDown, simulate.Blip, simulate.ComponentDown, simulate.Reboot, simulate.RepairRequest, simulate.DeleteRequest, simulate.DrainHangs,
 		simulate.DomainDown, simulate.DomainFull, simulate.DomainReclaims, simulate.NeverReady, simulate.SpecChange, simulate.SpecNeverJoins, simulate.SpecJoinsBroken, simulate.SpecCrashes,
-		simulate.Blind, simulate.Lag, simulate.Wipe, simulate.Scale, simulate.NoSpareHost, simulate.Freeze, simulate.UpdateHangs,
+		simulate.Blind, simulate.Lag, simulate.Wipe, simulate.Scale, simulate.NoSpareHost, simulate.Freeze, simulate.UpdateHangs, simulate.UpdateFallsBack,
 	}
 	controlPlaneFaults = append(slices.DeleteFunc(slices.Clone(workerFaults), func(k simulate.FaultKind) bool { return k == simulate.DeleteRequest }),
 		simulate.APIServerDown, simulate.EtcdDown, simulate.StrayVoter, simulate.StrayLearner)
@@ -75,7 +75,7 @@ func drawPool[P any](t *rapid.T, s settings[P], sizes []int, ownDomains []string
 		world.Check = &health.Check{StartupTimeout: startupTimeout, MachineConditions: []health.Timeout{{Type: "Ready", Status: "False", After: 5 * time.Minute}}}
 	}
 	kinds := slices.DeleteFunc(slices.Clone(s.kinds), func(k simulate.FaultKind) bool {
-		return k == simulate.UpdateHangs || len(p.domains) == 0 && (k == simulate.DomainDown || k == simulate.DomainFull || k == simulate.DomainReclaims)
+		return k == simulate.UpdateHangs || k == simulate.UpdateFallsBack || len(p.domains) == 0 && (k == simulate.DomainDown || k == simulate.DomainFull || k == simulate.DomainReclaims)
 	})
 	if len(kinds) > 0 {
 		world.Faults = rapid.SliceOfN(p.faults(kinds), 0, maxFaults).Draw(t, "faults")
@@ -127,12 +127,16 @@ func (p pool) drawFault(t *rapid.T, kind simulate.FaultKind, names []string) sim
 	return f
 }
 
-// drawHang returns an update that hangs, or none. It is drawn last, once the plan is known to update.
-func drawHang(t *rapid.T, owned []*machine.Snapshot) []simulate.Fault {
-	if len(owned) == 0 || !sometimes(t, "an update hangs") {
-		return nil
+// drawUpdateFaults comes last, once the plan is known to update.
+func drawUpdateFaults(t *rapid.T, kinds []simulate.FaultKind, owned []*machine.Snapshot) (faults []simulate.Fault) {
+	draw := func(kind simulate.FaultKind, durations ...time.Duration) {
+		if len(owned) > 0 && slices.Contains(kinds, kind) && sometimes(t, string(kind)) {
+			faults = append(faults, simulate.Fault{Kind: kind, Machine: rapid.SampledFrom(owned).Draw(t, "machine").Name, For: minutes(t, "for", durations...)})
+		}
 	}
-	return []simulate.Fault{{Kind: simulate.UpdateHangs, Machine: rapid.SampledFrom(owned).Draw(t, "machine").Name, For: minutes(t, "for", 10, 30, 180, 0)}}
+	draw(simulate.UpdateHangs, 10, 30, 180, 0)
+	draw(simulate.UpdateFallsBack, 30, 240)
+	return faults
 }
 
 func (p pool) members() (members []health.Member) {

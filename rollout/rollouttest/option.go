@@ -28,7 +28,7 @@ func Without(kinds ...simulate.FaultKind) Option { return Option{without: slices
 func WithoutHealthCheck() Option { return Option{noHealthCheck: true} }
 
 // Strict is for a step that obeys every field of the plan. It draws options together: budgets of
-// every kind, protection, delete marks, capacities, MinReady, InPlace, Check, Rebalance and more.
+// every kind, protection, delete marks, capacities, MinReady, InPlace, Fixed, Check, Rebalance and more.
 // It adds two faults in a row, such as two changes of the spec, and the laws of [simulate.World.Strict].
 // Use [Vary] to clear a field that your step does not read.
 func Strict() Option { return Option{strict: true} }

@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"pgregory.net/rapid"
 
-	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/rollout/rollouttest"
@@ -76,8 +75,8 @@ func TestUpdatesAreDrawnOnlyIfAskedFor(t *testing.T) {
 		}, options...)
 		return seen
 	}
-	fixed := rollouttest.Like(rollout.Workers{InPlace: filters.Outdated})
+	fixed := rollouttest.Like(rollout.Workers{Fixed: true})
 	assert.NotContains(t, reasons(), "update")
 	assert.Contains(t, reasons(fixed), "UpdateStuck")
-	assert.NotContains(t, reasons(fixed, rollouttest.Without(simulate.UpdateHangs, simulate.HostDown, simulate.DomainDown)), "UpdateStuck")
+	assert.NotContains(t, reasons(fixed, rollouttest.Without(simulate.UpdateHangs, simulate.UpdateFallsBack, simulate.SpecChange, simulate.SpecNeverJoins, simulate.SpecJoinsBroken, simulate.SpecCrashes, simulate.HostDown, simulate.DomainDown)), "UpdateStuck")
 }

@@ -94,6 +94,12 @@ func (f fields) drawOptions(t *rapid.T) {
 			*f.inPlace = filters.Not(replaced)
 		}
 	}
+	if *f.inPlace != nil {
+		*f.fixed = sometimes(t, "fixed")
+	}
+	if sometimes(t, "knows when the spec changed") {
+		*f.specChanged = epoch
+	}
 	if sometimes(t, "own check") {
 		*f.check = &health.Check{FailingFor: 5 * time.Minute}
 	}
@@ -128,6 +134,9 @@ func drawBudget(t *rapid.T, name, domain string) health.Budget {
 		b.Scope = filters.InDomain(domain)
 	case 4:
 		b.Window = health.Window{Duration: 30 * time.Minute, Next: func(t time.Time) time.Time { return t.Truncate(time.Hour).Add(time.Hour) }}
+		if sometimes(t, "outside") { // the same half hours, so that two windows still leave a gap
+			b.Window.Outside, b.Window.Next = true, func(t time.Time) time.Time { return t.Round(time.Hour).Add(30 * time.Minute) }
+		}
 	}
 	return b
 }

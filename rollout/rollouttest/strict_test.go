@@ -89,7 +89,7 @@ func TestStrictCatchesOptionsThatAreWrongTogether(t *testing.T) {
 		{"calls lost quorum nothing to do", controlPlane(callsLostQuorumNothingToDo, strict), "law Blocked .* is down for good"},
 		{"blames any protection", workers(blamesAnyProtection, strict), `law Progress .* blocked \(Protected\), which is not true`},
 		{"ignores budgets", workers(ignoring(func(w *rollout.Workers) { w.Budgets = nil }), strict, rollouttest.Without(simulate.Freeze)), "law Budget"},
-		{"creates in the first domain", workers(createsInTheFirstDomain, strict, rollouttest.Without(simulate.DomainDown, simulate.DomainFull)), "law Spread"},
+		{"creates in the first domain", workers(createsInTheFirstDomain, strict, rollouttest.Without(simulate.DomainDown, simulate.DomainFull, simulate.DomainReclaims, simulate.NeverReady)), "law Spread"},
 	} {
 		t.Run(c.name, func(t *testing.T) { assert.Regexp(t, c.want, report(t, c.check)) })
 	}

@@ -2,7 +2,6 @@ package rollouttest
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
@@ -73,10 +72,10 @@ func (s suite[P]) scenarios(settings settings[P]) *rapid.Generator[scenario[P]] 
 			vary(t, &plan)
 		}
 		f := s.fieldsOf(&plan)
-		if *f.inPlace != nil && slices.Contains(settings.kinds, simulate.UpdateHangs) {
-			world.Faults = append(world.Faults, drawHang(t, *f.owned)...)
+		if f.updatable() != nil {
+			world.Faults = append(world.Faults, drawUpdateFaults(t, settings.kinds, *f.owned)...)
 		}
-		if settings.hasLike && *f.check != nil {
+		if settings.hasLike && *f.check != nil || *f.fixed {
 			world.Check = nil // such a controller reads no marks
 		}
 		f.fit(&world)

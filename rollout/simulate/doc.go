@@ -9,7 +9,7 @@
 // It shows your step function only what a controller could see. It then carries the step
 // out, and jumps to the time of the next event. The same input always gives the same run.
 //
-//   - Run: [World.ControlPlane], [World.Workers]
+//   - Run: [World.ControlPlane], [World.Workers], [World.Fleet]
 //   - Break things: [Fault]
 //   - Read the result: [Trace], [Violation]
 //

@@ -66,13 +66,15 @@ func (r *run) begin(f Fault) {
 	case SpecChange, SpecNeverJoins, SpecJoinsBroken, SpecCrashes:
 		r.changeSpec(f)
 	case Scale:
-		r.stored.replicas, r.stored.scaleToZero = f.Replicas, f.Replicas == 0
+		if !r.fixed {
+			r.stored.replicas, r.stored.scaleToZero = f.Replicas, f.Replicas == 0
+		}
 	case RepairRequest:
 		if h != nil {
 			h.object.RepairRequested = true
 		}
 	case DeleteRequest:
-		if h != nil && h.isStaying() && r.stored.replicas > 1 {
+		if h != nil && h.isStaying() && r.stored.replicas > 1 && !r.fixed {
 			h.object.DeleteRequested = true
 			r.stored.replicas--
 		}
@@ -119,7 +121,10 @@ func (r *run) changeSpec(spec Fault) {
 	r.unheard = 0
 	clear(r.launches)
 	for _, h := range r.hosts {
-		h.object.Outdated = true
+		h.object.Outdated, h.tries = true, 0
+	}
+	if !r.stored.specChanged.IsZero() {
+		r.stored.specChanged = r.now
 	}
 }
 

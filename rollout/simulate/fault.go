@@ -25,6 +25,9 @@ const (
 	DeleteRequest FaultKind = "DeleteRequest" // an autoscaler names it, and lowers the replicas by one
 	DrainHangs    FaultKind = "DrainHangs"    // its deletion does not end; with no name, no deletion does
 	UpdateHangs   FaultKind = "UpdateHangs"   // its update does not end, and it stays down; with no name, no update does
+
+	// UpdateFallsBack ends its update with the old spec in place. With no name, it ends every update so.
+	UpdateFallsBack FaultKind = "UpdateFallsBack"
 )
 
 // Faults of the failure domain that [Fault.Domain] names. Nobody tells the controller.
@@ -55,7 +58,7 @@ const (
 	StrayVoter   FaultKind = "StrayVoter"   // etcd has a dead voter with no machine
 	StrayLearner FaultKind = "StrayLearner" // etcd has a learner with no machine
 	NeverReady   FaultKind = "NeverReady"   // a machine that boots now registers its node, and never works
-	Scale        FaultKind = "Scale"        // the replicas become [Fault.Replicas]
+	Scale        FaultKind = "Scale"        // the replicas become [Fault.Replicas], unless the fleet is fixed
 	NoSpareHost  FaultKind = "NoSpareHost"  // the plan's capacities become what each domain has
 	Freeze       FaultKind = "Freeze"       // the plan gets a budget that allows no rollout and no scale-down
 )
@@ -100,7 +103,7 @@ func (f Fault) validate(isMachine, isDomain func(string) bool) error {
 	switch f.Kind {
 	case HostDown, APIServerDown, EtcdDown, ComponentDown, Reboot, RepairRequest, DeleteRequest:
 		wantsMachine = true
-	case Blip, DrainHangs, UpdateHangs:
+	case Blip, DrainHangs, UpdateHangs, UpdateFallsBack:
 		wantsMachine = f.Machine != ""
 	case DomainDown, DomainFull, DomainReclaims:
 		wantsDomain = true

@@ -25,6 +25,8 @@ type host struct {
 	bootsAt, repairEnds, drainEnds, reclaimedAt time.Time
 	update                                      update
 
+	tries int // its updates to the present spec
+
 	claims []health.Kind // while a step that takes it is judged: what that may count as
 
 	markedByCheck     bool
@@ -108,16 +110,19 @@ func (h *host) isRestarting() bool { return h.object.Updating || h.object.Repair
 
 // isMarked reports whether the plan is to take h as awaiting repair.
 func (h *host) isMarked() bool {
-	return (h.object.AwaitingRepair || h.failsPlansCheck) && !h.object.RepairExempt
+	return (h.object.AwaitingRepair || h.failsPlansCheck) && !h.object.RepairExempt && !h.run.fixed
 }
 
 // looksUnstarted reports whether nothing shows that h has ever worked.
-func (h *host) looksUnstarted() bool {
+func (h *host) looksUnstarted() bool { return h.failsSince(h.run.timeToStart()) }
+
+// failsSince reports whether h looks broken, and has since the first d of its life.
+func (h *host) failsSince(d time.Duration) bool {
 	r := h.run
 	if !h.seen.joined || h.object.Updating || r.works(h.seen.vitals) {
 		return !h.seen.joined
 	}
-	return !cmp.Or(h.seen.since, r.now.Add(1)).After(h.renewedAt().Add(r.timeToStart()))
+	return !cmp.Or(h.seen.since, r.now.Add(1)).After(h.renewedAt().Add(d))
 }
 
 // looksFailed reports whether h looks unstarted, and has had its chance.

@@ -18,6 +18,9 @@ func (r *run) judgeForm(step rollout.Step) error {
 	if step.Action == rollout.Update && len(step.Subjects) == 0 {
 		return r.broke(LawValid, "the action is update, with no machine in Subjects")
 	}
+	if r.fixed && (step.Action == rollout.Create || step.Action == rollout.Delete) {
+		return r.broke(LawFixed, "the fleet is fixed, and the step is to %v", step.Action)
+	}
 	named := map[*host]bool{}
 	for _, m := range slices.Concat(step.Machines, updated(step)) {
 		if m == nil || r.byName[m.Name] == nil || !r.byName[m.Name].isStaying() || named[r.byName[m.Name]] {
@@ -167,6 +170,9 @@ const (
 func (d disruption) judgeWaste() error {
 	hasFailedStart := false
 	for _, v := range d.victims {
+		if v.object.Outdated && v.looksUnstarted() && !v.isNew() {
+			d.unheard = 0 // after a wipe, it looks like a failed start of an earlier spec
+		}
 		if v.isMarked() && v.looksUnstarted() && !v.object.Outdated && !d.etcdMayHaveRefused(v) {
 			hasFailedStart = true
 			record := cmp.Or(d.launches[v.object.FailureDomain], &launches{})

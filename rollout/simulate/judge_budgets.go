@@ -34,7 +34,7 @@ func (d disruption) judgeLimits() error {
 
 // refusal returns the law that the disruption of v breaks, if it is of this kind.
 func (d disruption) refusal(v *host, kind health.Kind) error {
-	if name, tripped := d.trippedBreaker(v, kind); tripped {
+	if name, tripped := d.trippedBreaker(v, kind); tripped && !d.isCorrection(v) {
 		return d.broke(LawBreaker, "breaker %s has tripped, and holds %s", phrase.Name(name), v)
 	}
 	if name, isFull := d.fullBudget(v, kind); isFull {
@@ -49,7 +49,7 @@ func (d disruption) refusal(v *host, kind health.Kind) error {
 // kindsOf returns each kind as which the disruption of v could fairly be counted. A step need not say which it is.
 func (d disruption) kindsOf(v *host) (kinds []health.Kind) {
 	upToDate := count(slices.Concat(d.left, d.victims), func(h *host) bool { return !h.object.Outdated })
-	if v.isMarked() || v.failsCheck {
+	if v.isMarked() || v.failsCheck && !d.fixed {
 		kinds = append(kinds, health.KindRepair)
 	}
 	// Where a plan may move machines, a scale-down looks like the last step of a move.
@@ -89,7 +89,7 @@ func (r *run) fullBudget(v *host, kind health.Kind) (name string, isFull bool) {
 }
 
 func (r *run) isInForce(b health.Budget) bool {
-	return b.Window.Next == nil || !b.Window.Next(r.now.Add(-b.Window.Duration).UTC()).After(r.now)
+	return b.Window.Next == nil || b.Window.Outside == b.Window.Next(r.now.Add(-b.Window.Duration).UTC()).After(r.now)
 }
 
 // isRationed reports whether a budget has no slot for a disruption of h.

@@ -55,7 +55,7 @@ func (r *run) judgeStall() error {
 	for _, h := range r.hosts {
 		alone := []*machine.Snapshot{h.shown}
 		deletion, update := r.disruptionOf(rollout.Step{Machines: alone}), r.disruptionOf(rollout.Step{Action: rollout.Update, Subjects: alone})
-		if deletion.isAdmitted(h) && (deletion.mayRepair(h) || deletion.mayReplace(h) || update.mayUpdate(h)) {
+		if deletion.isAdmitted(h) && (!r.fixed && (deletion.mayRepair(h) || deletion.mayReplace(h)) || update.mayUpdate(h)) {
 			return r.broke(LawProgress, "the run ends, although %s is due and a safe step would move it on", h)
 		}
 	}
@@ -83,9 +83,12 @@ func (r *run) mayCreate() bool {
 	return r.hasHostBeside(r.hosts) && (!r.controlPlane || all(r.hosts, isSteady) && len(r.strayMembers()) == 0)
 }
 
-// isAdmitted reports whether v is due, and no protection, breaker or budget keeps it, whatever its kind.
+// isAdmitted reports whether v is due, and no protection, breaker, budget, fallback or control plane keeps it, whatever its kind.
 func (d disruption) isAdmitted(v *host) bool {
 	kinds := d.kindsOf(v)
+	if slices.Contains(kinds, health.KindRollout) && (slices.ContainsFunc(d.hosts, d.hasFallenBack) || d.isBehind((*host).isUnfinished)) {
+		return false
+	}
 	return len(kinds) > 0 && !d.isProtected(v) && !slices.ContainsFunc(kinds, func(kind health.Kind) bool { return d.refusal(v, kind) != nil })
 }
 
@@ -125,8 +128,8 @@ func (r *run) scaleDownIsDeferred() bool {
 
 // isUpdatable is true even if h fails the plan's own check: while its repair is held, an update may mend it.
 func (r *run) isUpdatable(h *host) bool {
-	hasCallersMark := h.object.AwaitingRepair && !h.object.RepairExempt
-	return r.inPlace != nil && h.awaitsRollout() && !hasCallersMark && !h.object.DeleteRequested && r.inPlace(h.shown)
+	hasCallersMark := h.object.AwaitingRepair && !h.object.RepairExempt || h.object.DeleteRequested
+	return r.inPlace != nil && h.awaitsRollout() && (r.fixed || !hasCallersMark) && r.inPlace(h.shown)
 }
 
 // mayUpdate reports whether the pool has its replicas, every machine works, and v may stop.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/internal/clock"
 )
 
@@ -19,7 +20,20 @@ func (d disruption) judgeStrictly() error {
 	if d.isConsentedOutage() {
 		return nil
 	}
-	return cmp.Or(d.judgeWarmUp(), d.judgeWave(), d.judgeSurge(), d.judgeSurplus())
+	return cmp.Or(d.judgeWarmUp(), d.judgeWave(), d.judgeSurge(), d.judgeSurplus(), d.judgeOrder())
+}
+
+func (d disruption) judgeOrder() error {
+	if i := slices.IndexFunc(d.victims, d.isOnlyRolled); i >= 0 && d.isBehind((*host).isUnfinished) {
+		return d.broke(LawValid, "%s is rolled ahead of its control plane", d.victims[i])
+	}
+	return nil
+}
+
+// isOnlyRolled reports whether v works, and nothing but the rollout has a cause to take it.
+func (d disruption) isOnlyRolled(v *host) bool {
+	return v.awaitsRollout() && d.isWell(v) && !v.isRestarting() && !v.object.DeleteRequested &&
+		!slices.ContainsFunc(d.kindsOf(v), func(kind health.Kind) bool { return kind != health.KindRollout })
 }
 
 func (d disruption) mustFinishItsUpdate(v *host) bool {

@@ -2,8 +2,6 @@ package simulate
 
 import (
 	"slices"
-
-	"github.com/machinepolicy/machinepolicy/health"
 )
 
 func (d disruption) judgeFloor() error {
@@ -22,7 +20,7 @@ func (d disruption) judgeFloor() error {
 				return d.broke(LawFloor, "%s %s leaves %d working, and the floor is %d", d.doing(), v, working, floor)
 			}
 			floorKept[needsProof] = true
-		case inService, v.isMarked(), v.doomed, !v.awaitsRollout() && upToDateLeft >= d.stored.replicas:
+		case inService, v.isMarked(), v.doomed, d.isCorrection(v), !v.awaitsRollout() && upToDateLeft >= d.stored.replicas:
 		case !spareKept[needsProof]:
 			if mayWork := count(d.left, func(h *host) bool { return h.object.Outdated || d.countsAgainst(v, h) }); mayWork < floor {
 				return d.broke(LawDoubt, "%s only seems lost, and %s it leaves %d that may work, where the floor is %d", v, d.doing(), mayWork, floor)
@@ -35,8 +33,15 @@ func (d disruption) judgeFloor() error {
 
 // wave returns how many machines a slow start lets the rollout risk: as many as have shown the spec to work, and at least one.
 func (r *run) wave() (size int, applies bool) {
-	upToDate := count(r.hosts, func(h *host) bool { return !h.object.Outdated && r.works(h.seen.vitals) && !r.looksNew(h) })
+	upToDate := count(r.hosts, func(h *host) bool {
+		return !h.object.Outdated && r.works(h.seen.vitals) && !r.looksNew(h) && !h.renewedAt().Before(r.stored.specChanged)
+	})
 	return max(1, upToDate), r.Strict && r.slowStart && slices.ContainsFunc(r.hosts, func(h *host) bool { return h.isStaying() && h.awaitsRollout() })
+}
+
+// isSidelined reports whether h is down, and no part of the rollout: it is protected, or is outdated and passed over.
+func (r *run) isSidelined(h *host) bool {
+	return !r.hasWeight(h) && !h.object.Updating && (r.isProtected(h) || h.awaitsRollout() && (h.isSilent() || !r.isUpdatable(h) && !r.hasHostBeside(r.hosts)))
 }
 
 func (d disruption) judgeWave() error {
@@ -44,11 +49,7 @@ func (d disruption) judgeWave() error {
 	if !applies {
 		return nil
 	}
-	rollsOneThatWorks := slices.ContainsFunc(d.victims, func(v *host) bool {
-		return v.awaitsRollout() && d.isWell(v) && !v.isRestarting() && !v.object.DeleteRequested &&
-			!slices.ContainsFunc(d.kindsOf(v), func(kind health.Kind) bool { return kind != health.KindRollout })
-	})
-	if lacking := d.stored.replicas - count(d.left, d.hasWeight); rollsOneThatWorks && lacking > wave {
+	if lacking := d.stored.replicas - count(d.left, d.hasWeight) - count(d.left, d.isSidelined); slices.ContainsFunc(d.victims, d.isOnlyRolled) && lacking > wave {
 		return d.broke(LawFloor, "the pool lacks %d working machines, and its slow start allows %d", lacking, wave)
 	}
 	return nil

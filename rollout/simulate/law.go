@@ -15,7 +15,8 @@ type Law string
 const (
 	// LawValid: a step names only machines that exist and are not deleting, and only declared domains.
 	// It updates only machines that have joined, are not updating, and match InPlace if the plan has it.
-	// It takes no protected machine.
+	// It takes no protected machine, and updates no host that does not answer.
+	// Strict: in a fleet, no working machine is rolled ahead of a control plane that comes before it.
 	LawValid Law = "Valid"
 	// LawQuorum: no deletion or update costs etcd its quorum.
 	LawQuorum Law = "Quorum"
@@ -48,7 +49,13 @@ const (
 	// LawBudget: no step takes more machines than a budget has free slots.
 	LawBudget Law = "Budget"
 	// LawBreaker: while a breaker has tripped, no rollout goes on, and no repair of the plan's own check.
+	// A machine that an update has broken may still get its correction.
 	LawBreaker Law = "Breaker"
+	// LawFixed: a fixed fleet never creates or deletes.
+	LawFixed Law = "Fixed"
+	// LawFallback: a machine is not updated again to the same spec within the update timeout.
+	// If the plan has SpecChanged, no machine is updated more than twice to one spec.
+	LawFallback Law = "Fallback"
 	// LawBlocked: a pool that cannot finish without a person says so. That includes one whose new
 	// machines keep failing to start, and a control plane that is down for good.
 	LawBlocked Law = "Blocked"

@@ -35,7 +35,7 @@ func poolOfControlPlane(plan rollout.ControlPlane) pool {
 		controlPlane: true, stacked: plan.Topology == machine.StackedEtcd, deleteFirst: plan.DeleteFirst,
 		listsMembers: len(plan.Members) > 0 || plan.RequireMembers, hasOwnPolicy: !plan.Policy.IsZero(),
 		domains: plan.Domains, avoid: plan.Avoid, grace: plan.Grace, minReady: plan.MinReady, joinTimeout: plan.JoinTimeout, deletionTimeout: plan.DeletionTimeout,
-		inPlace: plan.InPlace, updateTimeout: plan.UpdateTimeout, rebalance: plan.Rebalance,
+		inPlace: plan.InPlace, fixed: plan.Fixed, updateTimeout: plan.UpdateTimeout, rebalance: plan.Rebalance,
 		excuses: map[rollout.Reason]bool{
 			rollout.ReasonPaused: plan.Paused, rollout.ReasonOwnerDeleting: plan.Deleting, rollout.ReasonCannotCreate: plan.CannotCreate != "",
 			rollout.ReasonUnownedMachine: len(roster.Present(plan.Unowned)) > 0,
@@ -43,11 +43,11 @@ func poolOfControlPlane(plan rollout.ControlPlane) pool {
 		},
 	}, view{
 		owned: plan.Owned, replicas: plan.Replicas, capacity: plan.Capacity, budgets: plan.Budgets, setbacks: plan.Setbacks, check: plan.Check,
-		members: plan.Members, history: plan.History, lastAttempt: plan.LastAttempt, neverInitialized: plan.NeverInitialized,
+		members: plan.Members, history: plan.History, lastAttempt: plan.LastAttempt, neverInitialized: plan.NeverInitialized, specChanged: plan.SpecChanged,
 	}, func(v view) rollout.Plan {
 		seen := plan
 		seen.Owned, seen.Replicas, seen.Capacity, seen.Budgets, seen.Setbacks, seen.Check = v.owned, v.replicas, v.capacity, v.budgets, v.setbacks, v.check
-		seen.Members, seen.History, seen.LastAttempt, seen.NeverInitialized = v.members, v.history, v.lastAttempt, v.neverInitialized
+		seen.Members, seen.History, seen.LastAttempt, seen.NeverInitialized, seen.SpecChanged = v.members, v.history, v.lastAttempt, v.neverInitialized, v.specChanged
 		return seen
 	}}
 }
@@ -57,17 +57,17 @@ func poolOfWorkers(plan rollout.Workers) pool {
 		surge: plan.MaxSurge, unavailable: plan.MaxUnavailable, createWhileDeleting: plan.CreateWhileDeleting, breakers: plan.Breakers,
 		protected: plan.Protected, slowStart: plan.SlowStart, hasOwnPolicy: !plan.Policy.IsZero(),
 		domains: plan.Domains, avoid: plan.Avoid, minReady: plan.MinReady, joinTimeout: plan.JoinTimeout, deletionTimeout: plan.DeletionTimeout,
-		inPlace: plan.InPlace, updateTimeout: plan.UpdateTimeout, rebalance: plan.Rebalance,
+		inPlace: plan.InPlace, fixed: plan.Fixed, updateTimeout: plan.UpdateTimeout, rebalance: plan.Rebalance,
 		excuses: map[rollout.Reason]bool{
 			rollout.ReasonPaused: plan.Paused, rollout.ReasonOwnerDeleting: plan.Deleting, rollout.ReasonCannotCreate: plan.CannotCreate != "",
 		},
 	}, view{
 		owned: plan.Owned, replicas: plan.Replicas, capacity: plan.Capacity, budgets: plan.Budgets, setbacks: plan.Setbacks, check: plan.Check,
-		scaleToZero: plan.ScaleToZero,
+		scaleToZero: plan.ScaleToZero, specChanged: plan.SpecChanged,
 	}, func(v view) rollout.Plan {
 		seen := plan
 		seen.Owned, seen.Replicas, seen.Capacity, seen.Budgets, seen.Setbacks, seen.Check = v.owned, v.replicas, v.capacity, v.budgets, v.setbacks, v.check
-		seen.ScaleToZero = v.scaleToZero
+		seen.ScaleToZero, seen.SpecChanged = v.scaleToZero, v.specChanged
 		return seen
 	}}
 }
@@ -81,8 +81,8 @@ type terms struct {
 	protected                      filters.Func
 	breakers                       []health.Breaker
 
-	inPlace                 filters.Func
-	hasOwnPolicy, rebalance bool
+	inPlace                        filters.Func
+	hasOwnPolicy, rebalance, fixed bool
 
 	domains, avoid                                               []string
 	grace, minReady, joinTimeout, deletionTimeout, updateTimeout time.Duration
@@ -90,11 +90,21 @@ type terms struct {
 	excuses map[rollout.Reason]bool // the reasons to rest that the plan itself makes true
 }
 
+// fix makes the terms those of a fleet that can only be updated.
+func (t *terms) fix() {
+	t.surge, t.rebalance, t.excuses[rollout.ReasonCannotCreate] = health.Limit{}, false, true
+	if t.inPlace == nil {
+		t.inPlace = filters.Outdated
+	}
+}
+
 // limits returns the most machines that a pool may have above its replicas, and the most
 // working ones that it may lack.
 func (r *run) limits() (surge, unavailable int) {
 	replicas := r.stored.replicas
 	switch {
+	case r.controlPlane && r.fixed:
+		unavailable = min(1, replicas-1)
 	case r.stacked && r.deleteFirst && replicas == 2 && r.inPlace != nil:
 		return 1, 1 // neither of two voters may restart without a third
 	case r.controlPlane && r.deleteFirst && replicas > 1:
@@ -120,7 +130,9 @@ func (r *run) ceiling() int {
 }
 
 // mayMove reports whether the plan may replace a machine for being in the wrong domain. A control plane may to undo a detour.
-func (r *run) mayMove() bool { return r.rebalance || r.controlPlane && len(r.stored.setbacks) > 0 }
+func (r *run) mayMove() bool {
+	return r.rebalance || r.controlPlane && !r.fixed && len(r.stored.setbacks) > 0
+}
 
 // A view is the parts of a plan that change during a run.
 type view struct {
@@ -132,6 +144,7 @@ type view struct {
 	check    *health.Check
 
 	scaleToZero bool
+	specChanged time.Time // zero if the controller is not told
 
 	members          []health.Member
 	history          map[string]health.Attempt

@@ -19,7 +19,10 @@ func (w World) start(f *fleet, p pool) *run {
 	if t.controlPlane && w.Strict { // other worlds do not ask a controller for a warm-up that its plan does not name
 		t.minReady = cmp.Or(t.minReady, 5*time.Minute)
 	}
-	t.minReady = max(0, t.minReady)
+	if t.minReady = max(0, t.minReady); t.fixed {
+		t.fix()
+		first.replicas = filters.Count(first.owned, filters.Not(filters.Deleting))
+	}
 	w.BootTime, w.DrainTime = cmp.Or(w.BootTime, 5*time.Minute), cmp.Or(w.DrainTime, 2*time.Minute)
 	t.grace, t.joinTimeout = cmp.Or(t.grace, 5*time.Minute), cmp.Or(t.joinTimeout, health.DefaultJoinTimeout)
 	t.deletionTimeout, t.updateTimeout = cmp.Or(t.deletionTimeout, time.Hour), cmp.Or(t.updateTimeout, time.Hour)

@@ -16,7 +16,7 @@ type update struct {
 
 // beginUpdate leaves the machine working for a moment, so that only its Updating flag gives it away.
 func (r *run) beginUpdate(h *host) {
-	h.object.Updating, h.object.UpdatedAt = true, r.now
+	h.object.Updating, h.object.UpdatedAt, h.tries = true, r.now, h.tries+1
 	h.update = update{spec: r.spec, revision: r.revision, stopsAt: r.now.Add(min(rebootNotice, r.BootTime/2)), ends: r.now.Add(r.BootTime)}
 }
 
@@ -38,7 +38,9 @@ func (r *run) endUpdate(h *host) {
 		return
 	}
 	h.object.Updating, h.object.UpdatedAt, h.object.AwaitingRepair = false, r.now, false
-	h.object.Outdated = h.update.revision != r.revision
-	h.spec, h.update = h.update.spec, update{}
+	if !r.has(UpdateFallsBack, h) {
+		h.object.Outdated, h.spec = h.update.revision != r.revision, h.update.spec
+	}
+	h.update = update{}
 	r.startUp(h)
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/internal/sketch"
+	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/rollout/simulate"
 )
 
@@ -28,13 +30,35 @@ func TestUpdatesAreCarriedOut(t *testing.T) {
 		{"one that hangs stops the rest", []fault{{Kind: simulate.UpdateHangs, Machine: "m2"}}, "~m1@0 ~m2@5 UpdateStuck"},
 		{"until it ends", []fault{{Kind: simulate.UpdateHangs, For: 2 * time.Hour}}, "~m1@0 ~m2@120 ~m3@125 Settled"},
 		{"it cannot end on a host that is off", []fault{{Kind: simulate.HostDown, Machine: "m1", At: time.Minute}}, "~m1@0 UpdateStuck"},
-		{"a spec that changes meanwhile needs another", []fault{{Kind: simulate.SpecChange, At: time.Minute}}, "~m1@0 ~m1@5 ~m2@10 ~m3@15 Settled"},
+		{"a spec that changes meanwhile needs another, and looks like a fallback", []fault{{Kind: simulate.SpecChange, At: time.Minute}}, "~m1@0 ~m1@65 ~m2@70 ~m3@75 Settled"},
 		{"a bad spec costs one machine", []fault{{Kind: simulate.SpecNeverJoins}}, "~m1@0 BrokenMachine"},
-		{"which goes first once that is corrected", []fault{{Kind: simulate.SpecJoinsBroken, For: time.Hour}}, "~m1@0 ~m1@60 ~m2@65 ~m3@70 Settled"},
+		{"which goes first once that is corrected", []fault{{Kind: simulate.SpecJoinsBroken, For: 2 * time.Hour}}, "~m1@0 ~m1@120 ~m2@125 ~m3@130 Settled"},
+		{"one that falls back is tried each hour", []fault{{Kind: simulate.UpdateFallsBack, For: 2 * time.Hour}}, "~m1@0 ~m1@65 ~m1@130 ~m2@135 ~m3@140 Settled"},
 	} {
 		assert.Equal(t, c.want, story(t, strictly(under(c.faults...)), fixedPlane(3, threeOld)), c.why)
 		assert.Equal(t, c.want, story(t, strictly(under(c.faults...)), fixedPool(3, 1, threeOld)), c.why)
+		assert.Equal(t, c.want, story(t, strictly(under(c.faults...)), workers{Owned: sketch.Machines(threeOld), Fixed: true}), c.why)
 	}
+}
+
+func TestWorldKeepsSpecChangedCurrent(t *testing.T) {
+	plan := workers{Owned: sketch.Machines(threeOld), Fixed: true, SpecChanged: now}
+	assert.Equal(t, "~m1@0 ~m1@65 UpdateStuck", story(t, under(fault{Kind: simulate.UpdateFallsBack}), plan))
+	assert.Equal(t, "~m1@0 ~m1@10 ~m2@15 ~m3@20 Settled", story(t, under(fault{Kind: simulate.SpecJoinsBroken, For: 10 * time.Minute}), plan))
+}
+
+func TestJudgeOfFallbacks(t *testing.T) {
+	plan, world := workers{Owned: sketch.Machines(threeOld), Fixed: true}, under(fault{Kind: simulate.UpdateFallsBack})
+	forgetting := func(forget func(*workers)) func(workers, time.Time) (rollout.Step, error) {
+		return func(w workers, at time.Time) (rollout.Step, error) { return with(w, forget).Next(at) }
+	}
+	_, err := world.Workers(plan, forgetting(func(w *workers) { w.Owned[0].UpdatedAt = time.Time{} }))
+	assert.Equal(t, simulate.LawFallback, lawOf(t, err), "at once")
+	_, err = world.Workers(plan, workers.Next)
+	assert.Equal(t, simulate.LawProgress, lawOf(t, err), "each hour, for ever")
+	plan.SpecChanged = now
+	_, err = world.Workers(plan, forgetting(func(w *workers) { w.SpecChanged = time.Time{} }))
+	assert.Equal(t, simulate.LawFallback, lawOf(t, err), "a third time")
 }
 
 func TestUpdateThatCrashesLaterCostsOneMachine(t *testing.T) {
@@ -52,6 +76,7 @@ func TestWorldTakesUpAnUpdate(t *testing.T) {
 
 func TestJudgeOfUpdates(t *testing.T) {
 	const two = "m1 outdated; m2 outdated"
+	const twoBroken = "m1 outdated node-down updated=2h since=2h; m2 outdated node-down updated=2h since=2h; m3 outdated"
 	surging := func(c *controlPlane) { c.DeleteFirst = false }
 	for _, c := range []struct {
 		why    string
@@ -76,6 +101,11 @@ func TestJudgeOfUpdates(t *testing.T) {
 		{"one that is updating", on(fixedPool(3, 1, threeOld+" updating")), "update m3", simulate.LawValid},
 		{"one that has not joined", on(fixedPool(3, 1, threeOld+" nodeless")), "update m3", simulate.LawValid},
 		{"one that InPlace leaves out", on(with(pool(3, 0, 1, threeOld), func(w *workers) { w.InPlace = filters.InDomain("a") })), "update m3", simulate.LawValid},
+		{"one that does not answer", on(fixedPool(3, 1, threeOld+" node-unknown")), "update m3", simulate.LawValid},
+		{"a correction, below the floor", on(fixedPool(3, 1, twoBroken)), "update m1", ""},
+		{"two at once", on(fixedPool(3, 1, twoBroken)), "update m1 m2", simulate.LawDoubt},
+		{"a create in a fixed fleet", on(workers{Owned: sketch.Machines(threeOld), Fixed: true}), "create a", simulate.LawFixed},
+		{"a deletion there", on(controlPlane{Owned: sketch.Machines(threeOld), Fixed: true}), "delete m1", simulate.LawFixed},
 		{"one that is up to date", on(fixedPool(3, 1, three)), "update m1", simulate.LawChurn},
 		{"one that is surplus", on(fixedPool(2, 1, three+" outdated")), "update m3", simulate.LawChurn},
 		{"none, for want of a host", on(with(fixedPool(3, 1, threeOld), func(w *workers) { w.CannotCreate = "bare metal" })), "blocked CannotCreate", simulate.LawProgress},
