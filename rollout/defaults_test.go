@@ -228,6 +228,7 @@ func TestAMoveCreatesFirst(t *testing.T) {
 	runWorkers(t, []workersCase{
 		{"even with no surge", pool, uneven, "create Replacement c"},
 		{"whatever may be unavailable", with(pool, func(w *workers) { w.MaxUnavailable = health.Count(3) }), uneven + "; new in=c nodeless age=1m", "wait Joining new +19m0s"},
+		{"it does not rely on a machine that goes next", with(pool, func(w *workers) { w.Replicas = 2 }), "a1 in=a outdated; b1 in=b; b2 in=b", "delete Outdated a1"},
 		{"an outdated machine earns no such surge", pool, oldInABC, "delete Outdated a1"},
 		{"a blank domain is a missing status", pool, "a1 in=a; b1 in=b; m3", "none Settled"},
 		{"an exempt machine stops no move", pool, "a1 in=a awaiting exempt; a2 in=a; b1 in=b", "create Replacement c"},

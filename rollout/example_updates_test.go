@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"log"
 	"slices"
-	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
-	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/rollout/simulate"
@@ -20,9 +18,9 @@ func needingReboot(machines ...*machine.Snapshot) []*machine.Snapshot {
 	return machines
 }
 
-func ExampleWorkers_Next_inPlace() {
+func ExampleWorkers_Next_fixed() {
 	owned := needingReboot(running("w1", "a"), running("w2", "b"), running("w3", "c"))
-	plan := rollout.Workers{Owned: owned, Replicas: len(owned), InPlace: filters.Outdated, CannotCreate: "a fixed fleet"}
+	plan := rollout.Workers{Owned: owned, Fixed: true}
 	trace, err := simulate.World{Start: now}.Workers(plan, rollout.Workers.Next)
 	if err != nil {
 		log.Fatal(err)
@@ -39,46 +37,6 @@ func ExampleWorkers_Next_inPlace() {
 	// 5m   update w2 (Outdated)
 	// 10m  update w3 (Outdated)
 	// 15m  none (Settled)
-}
-
-// A fixed fleet of Kubernetes nodes reboots one zone at a time. The servers follow the workers, with etcd's leader last.
-func Example_rebootNodes() {
-	workers := needingReboot(running("w1", "a"), running("w2", "a"), running("w3", "b"), running("w4", "b"))
-	servers := needingReboot(running("s1", "a"), running("s2", "b"), running("s3", "c"))
-	servers[0].Cost = 1 // it leads etcd
-
-	for _, plan := range []rollout.Plan{
-		rollout.Workers{
-			Owned: workers, Replicas: len(workers), InPlace: filters.Outdated, CannotCreate: "a fixed fleet",
-			MaxUnavailable: health.Percent(50), OneDomainAtATime: true,
-		},
-		rollout.ControlPlane{
-			Owned: servers, Replicas: len(servers), InPlace: filters.Outdated, CannotCreate: "a fixed fleet",
-			DeleteFirst: true, MinReady: 5 * time.Minute,
-		},
-	} {
-		for at := now; ; at = at.Add(time.Minute) {
-			step, err := plan.Next(at)
-			if err != nil {
-				log.Fatal(err)
-			}
-			if step.Action == rollout.Update {
-				fmt.Println(step)
-				// Drain and reboot each node. Report it as Updating until it is back.
-				for _, m := range step.Subjects {
-					m.Outdated, m.UpdatedAt = false, at
-				}
-			} else if step.Action != rollout.Wait {
-				break
-			}
-		}
-	}
-	// Output:
-	// Update w1 (outdated) and w2 (outdated) in place.
-	// Update w3 (outdated) and w4 (outdated) in place.
-	// Update s2 (outdated) in place.
-	// Update s3 (outdated) in place.
-	// Update s1 (outdated) in place.
 }
 
 // Only a remote hook can tell whether a machine can be updated. Ask it about the step's machines alone.

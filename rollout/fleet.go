@@ -114,10 +114,11 @@ func behind(earlier hold, unfinished []*machine.Snapshot, d decision) hold {
 
 // turn returns the first turn in which the step may be taken. A repair that first needs a replacement takes no slot yet.
 func (d decision) turn() int {
+	isComingRepair := func(e *entry) bool { return e.isRepair() && !e.isRefused() }
 	switch {
 	case d.step.Repair && slices.ContainsFunc(d.step.Machines, d.hasNotStarted):
 		return failedStartTurn
-	case d.step.Repair, d.step.Reason == ReasonReplacement && slices.ContainsFunc(d.step.Subjects, d.awaitsRepair):
+	case d.step.Repair, d.step.Reason == ReasonReplacement && slices.ContainsFunc(d.step.Subjects, among(d.agenda.where(isComingRepair).machines())):
 		return repairTurn
 	}
 	return mainTurn

@@ -48,6 +48,7 @@ func TestFleetRules(t *testing.T) {
 		{"a server's too", rollout.Fleet{Budgets: untilJoined}, []planner{first, of(three, "m1; m2")}, "wait BudgetFull a1; create ScaleUp -"},
 		{"a repair goes before a rollout", rollout.Fleet{Budgets: oneAtOnce}, []planner{first, of(checking(rolling(1, 0, 1)), "b1"+down)}, "wait BudgetFull a1; delete Repair b1"},
 		{"so does its replacement", rollout.Fleet{Budgets: oneAtOnce}, []planner{first, of(rolling(1, 1, 0), "b1 awaiting")}, "delete Outdated a1; create Replacement -"},
+		{"but not if it is only a rollout's", rollout.Fleet{Budgets: oneAtOnce}, []planner{first, of(limited(rolling(1, 1, 0), 0), "b1 outdated awaiting")}, "delete Outdated a1; wait BudgetFull b1"},
 		{"and it keeps its slot", rollout.Fleet{Budgets: repairsOnly}, []planner{first, of(rolling(1, 0, 1), "b1 awaiting"+down)}, "delete Outdated a1; delete Repair b1"},
 		{"a pool's own budget still applies", rollout.Fleet{Budgets: oneAtOnce}, []planner{of(limited(rolling(1, 0, 1), 0, everyKind...), "c1 outdated"), first}, "blocked BudgetFull c1; delete Outdated a1"},
 		{"a breaker counts every pool", rollout.Fleet{Breakers: storm}, []planner{first, of(checking(rolling(1, 0, 1)), "b1"+down), of(controlPlane{Replicas: 3, Check: fiveMinutes}, "m1; m2; m3"+down)},

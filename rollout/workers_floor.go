@@ -1,6 +1,8 @@
 package rollout
 
 import (
+	"slices"
+
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
@@ -149,6 +151,9 @@ func (a *allowance) letGo(policy selection.Policy, candidates []*machine.Snapsho
 	p := a.planner
 	if candidates = filters.Select(candidates, a.canSpare); len(candidates) == 0 {
 		return nil
+	}
+	if len(p.misplaced) > 0 && slices.ContainsFunc(candidates, filters.Outdated) { // or a move would rely on a machine that goes next
+		candidates = filters.Select(candidates, filters.Not(p.isMisplaced))
 	}
 	if p.inPlace != nil {
 		updates := p.updates(a.dueOf(policy.Victim(p.choosing(candidates))))

@@ -15,6 +15,7 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/rollout/rollouttest"
+	"github.com/machinepolicy/machinepolicy/rollout/simulate"
 	"github.com/machinepolicy/machinepolicy/selection"
 )
 
@@ -126,7 +127,7 @@ func TestFaultyStepsAreCaught(t *testing.T) {
 		{"stalls behind a broken API server", controlPlane(stallsBehindABrokenAPIServer), "Progress", "SpecJoinsBroken|APIServerDown"},
 		{"deletes the oldest past one", controlPlane(deletesTheOldestPastABrokenAPIServer), "Floor|LastServer", "SpecJoinsBroken|APIServerDown"},
 		{"repairs two voters before it creates", controlPlane(repairsTwoVotersBeforeItCreates), "Floor", ""},
-		{"updates what it may remove", controlPlane(updatesWhatItMayRemove, rollouttest.Like(fixedPlane)), "Quorum", ""},
+		{"updates what it may remove", controlPlane(updatesWhatItMayRemove, rollouttest.Like(fixedPlane), rollouttest.Without(simulate.UpdateFallsBack)), "Quorum", ""},
 		{"a control plane that never acts", controlPlane(neverActs), "Progress", ""},
 		{"workers that never act", workers(neverActs), "Progress", ""},
 

@@ -75,21 +75,21 @@ func createsInTheFirstDomain(plan rollout.Workers, now time.Time) (rollout.Step,
 }
 
 func TestStrictCatchesOptionsThatAreWrongTogether(t *testing.T) {
-	strict := rollouttest.Strict()
+	strict, noFallback := rollouttest.Strict(), rollouttest.Without(simulate.UpdateFallsBack)
 	for _, c := range []struct {
 		name  string
 		check func(testing.TB)
 		want  string
 	}{
 		{"takes a replacement for surplus", workers(takesAReplacementForSurplus, strict), "law Churn .* goes in the place of a machine that awaits repair"},
-		{"ends a worker's warm-up", workers(ignoring(func(w *rollout.Workers) { endsTheWarmUpOfTheOutdated(w.Owned) }), strict), "law WarmUp"},
-		{"ends a server's warm-up", controlPlane(ignoring(func(c *rollout.ControlPlane) { endsTheWarmUpOfTheOutdated(c.Owned) }), strict), "law WarmUp"},
+		{"ends a worker's warm-up", workers(ignoring(func(w *rollout.Workers) { endsTheWarmUpOfTheOutdated(w.Owned) }), strict, noFallback), "law WarmUp"},
+		{"ends a server's warm-up", controlPlane(ignoring(func(c *rollout.ControlPlane) { endsTheWarmUpOfTheOutdated(c.Owned) }), strict, noFallback), "law WarmUp"},
 		{"keeps the slot for a live voter", controlPlane(keepsTheSlotForALiveVoter, strict), "law Progress .* (a safe step would move it on|nothing is in the way)"},
 		{"skips the surge for a degraded server", controlPlane(skipsTheSurgeForADegradedServer, strict), "law Floor .* its replacement could have come first"},
 		{"calls lost quorum nothing to do", controlPlane(callsLostQuorumNothingToDo, strict), "law Blocked .* is down for good"},
 		{"blames any protection", workers(blamesAnyProtection, strict), `law Progress .* blocked \(Protected\), which is not true`},
 		{"ignores budgets", workers(ignoring(func(w *rollout.Workers) { w.Budgets = nil }), strict, rollouttest.Without(simulate.Freeze)), "law Budget"},
-		{"creates in the first domain", workers(createsInTheFirstDomain, strict, rollouttest.Without(simulate.DomainDown, simulate.DomainFull, simulate.DomainReclaims, simulate.NeverReady)), "law Spread"},
+		{"creates in the first domain", workers(createsInTheFirstDomain, strict, rollouttest.Without(simulate.DomainDown, simulate.DomainFull, simulate.DomainReclaims, simulate.NeverReady, simulate.SpecNeverJoins, simulate.SpecJoinsBroken, simulate.SpecCrashes)), "law Spread"},
 	} {
 		t.Run(c.name, func(t *testing.T) { assert.Regexp(t, c.want, report(t, c.check)) })
 	}
