@@ -39,26 +39,28 @@ type failureDomain struct {
 }
 
 // readDomains takes a list in v1beta2, and a map by name in v1beta1.
-func readDomains(source transcode.Value) (domains []failureDomain, err error) {
-	if err = source.Decode(&domains); !gotJSON("object", err) {
-		return domains, inField("status.failureDomains", err)
+func readDomains(r *decoder, source transcode.Value) (domains []failureDomain, err error) {
+	const field = "status.failureDomains"
+	list, err := transcode.Read[[]failureDomain](&r.reader, source)
+	if !gotJSON("object", err) {
+		return *list, inField(field, err)
 	}
 	var byName map[string]failureDomain
-	err = source.Decode(&byName)
+	err = decodePart(r, field, source, &byName)
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		domains = append(domains, failureDomain{name, byName[name].ControlPlane})
 	}
-	return domains, inField("status.failureDomains", err)
+	return domains, err
 }
 
-func (f *clusterFields) decode(d *document) (err error) {
+func (f *clusterFields) decode(r *decoder, d *document) (err error) {
 	var lazy struct {
 		FailureDomains transcode.Value `json:"failureDomains"`
 	}
-	if err := cmp.Or(decodePart("spec", d.Spec, &f.spec), decodePart("status", d.Status, &f.status, &lazy)); err != nil {
+	if err := cmp.Or(decodePart(r, "spec", d.Spec, &f.spec), decodePart(r, "status", d.Status, &f.status), decodePart(r, "status", d.Status, &lazy)); err != nil {
 		return err
 	}
-	f.domains, err = readDomains(lazy.FailureDomains)
+	f.domains, err = readDomains(r, lazy.FailureDomains)
 	return err
 }
 

@@ -5,8 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/machinepolicy/machinepolicy/internal/transcode"
 )
@@ -22,7 +25,7 @@ var errTooDeep = fmt.Errorf("lists or pointers are nested more than %d deep, or 
 //   - an unstructured object or list, or its map;
 //   - JSON as bytes: an object, a List or an array;
 //   - an [Object] that it has returned;
-//   - a slice of any of these. Nil is skipped.
+//   - a slice of any of these, or a map of objects, which is read in the order of its keys. Nil is skipped.
 //
 // Every form gives what its JSON would. Typed objects are the fastest, because they are not encoded.
 //
@@ -30,17 +33,46 @@ var errTooDeep = fmt.Errorf("lists or pointers are nested more than %d deep, or 
 // every provider's control plane. Another kind, an unknown version or a field of the wrong type
 // is an error that names the object and the field. So are lists nested more than 32 deep.
 func Decode(object any) ([]*Object, error) {
-	var r decoder
-	if err := r.value(reflect.ValueOf(object), 0); err != nil {
+	var objects []*Object
+	err := visit(object, func(o *Object, isLent bool) error {
+		kept := *o
+		if isLent {
+			kept.Labels, kept.Annotations = maps.Clone(o.Labels), maps.Clone(o.Annotations)
+			kept.conditions, kept.legacy = append([]condition(nil), o.conditions...), append([]condition(nil), o.legacy...)
+		}
+		objects = append(objects, &kept)
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
-	return r.objects, nil
+	return objects, nil
 }
 
-// A decoder gathers objects. They share one buffer for their status, which spares a third of the memory.
+// visit calls f for each object. One that is lent has the maps of its source, and is overwritten after
+// the call, with its conditions. That spares a caller who keeps none most of the memory.
+func visit(object any, f func(o *Object, isLent bool) error) error {
+	r := decoders.Get().(*decoder)
+	r.visit = f
+	err := r.value(reflect.ValueOf(object), 0)
+	r.visit = nil
+	decoders.Put(r)
+	return err
+}
+
+// decoders has those that no call is using. A new one takes as long to prepare as ten Machines take to read.
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
+
+// A decoder serves one call at a time. No result points into it, and no object depends on the one before.
 type decoder struct {
-	objects []*Object
-	status  commonStatus
+	visit func(o *Object, isLent bool) error
+
+	reader transcode.Reader
+	object Object
+
+	// The objects of a list have one type, so these are worked out once.
+	goType         reflect.Type
+	implied, valid typeMeta
 }
 
 func (r *decoder) value(v reflect.Value, depth int) (err error) {
@@ -52,13 +84,15 @@ func (r *decoder) value(v reflect.Value, depth int) (err error) {
 		return failf("%w", errTooDeep)
 	case !v.IsValid():
 		return nil
-	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
+	case isBytes(v.Type()):
 		return r.document(transcode.JSON(v.Bytes()), typeMeta{}, depth)
 	case v.Kind() == reflect.Slice:
 		for i := 0; i < v.Len() && err == nil; i++ {
 			err = r.value(v.Index(i), depth+1)
 		}
 		return err
+	case v.Kind() == reflect.Map && holdsObjects(v.Type().Elem()):
+		return r.entries(v, depth)
 	case v.Kind() != reflect.Struct && v.Kind() != reflect.Map:
 		return failf("a value of type %v is not an object; pass JSON as a []byte", v.Type())
 	}
@@ -69,15 +103,53 @@ func (r *decoder) value(v reflect.Value, depth int) (err error) {
 		copied.Set(v)
 		v = copied
 	}
-	if o, ok := v.Addr().Interface().(*Object); ok {
+	pointer := v.Addr().Interface()
+	if o, ok := pointer.(*Object); ok {
 		if !o.isDecoded {
 			return o.fail(errors.New("the Object did not come from Decode"))
 		}
-		copied := *o
-		r.objects = append(r.objects, &copied)
-		return nil
+		return r.visit(o, false)
 	}
-	return r.document(transcode.Of(v.Addr().Interface()), impliedBy(v.Type()), depth)
+	if v.Type() != r.goType {
+		r.goType, r.implied = v.Type(), impliedBy(v.Type())
+	}
+	return r.document(transcode.Of(pointer), r.implied, depth)
+}
+
+func (r *decoder) entries(v reflect.Value, depth int) (err error) {
+	type entry struct {
+		key   string
+		value reflect.Value
+	}
+	entries := make([]entry, 0, v.Len())
+	key := reflect.New(v.Type().Key()).Elem()
+	for each := v.MapRange(); each.Next(); {
+		if key.SetIterKey(each); key.Kind() == reflect.String {
+			entries = append(entries, entry{key.String(), each.Value()})
+		} else {
+			entries = append(entries, entry{fmt.Sprint(key), each.Value()})
+		}
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.key, b.key) })
+	for i := 0; i < len(entries) && err == nil; i++ {
+		err = r.value(entries[i].value, depth+1)
+	}
+	return err
+}
+
+// holdsObjects tells a map of objects from an unstructured object, by the type of its values.
+func holdsObjects(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Interface:
+		return t.NumMethod() > 0
+	case reflect.Pointer, reflect.Struct, reflect.Map, reflect.Slice:
+		return !isBytes(t)
+	}
+	return false
+}
+
+func isBytes(t reflect.Type) bool {
+	return t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8
 }
 
 func isIndirect(v reflect.Value) bool {
@@ -94,34 +166,32 @@ type document struct {
 	Items      []transcode.Value `json:"items"`
 }
 
-// read takes an array for a List. After an error, d still names the object if that can be done.
-func (d *document) read(source transcode.Value) error {
-	err := source.Decode(d)
+// read takes an array for a List. After an error, the document still names the object if that can be done.
+func (r *decoder) read(source transcode.Value) (*document, error) {
+	d, err := transcode.Read[document](&r.reader, source)
 	if err == nil {
-		return nil
+		return d, nil
 	}
 	if gotJSON("array", err) {
-		d.Kind = "List"
-		return source.Decode(&d.Items)
+		items, err := transcode.Read[[]transcode.Value](&r.reader, source)
+		return &document{Kind: "List", Items: *items}, err
 	}
 	// A bad time ends the decoding, perhaps before the name.
-	var named struct {
+	named, _ := transcode.Read[struct {
 		Kind     string
 		Metadata struct{ Name, Namespace string }
-	}
-	_ = source.Decode(&named) // whatever can be read will do
-	d.Kind, d.Metadata.Name, d.Metadata.Namespace = named.Kind, named.Metadata.Name, named.Metadata.Namespace
-	return err
+	}](&r.reader, source) // whatever can be read will do
+	return &document{APIVersion: d.APIVersion, Kind: named.Kind, Metadata: metadata{Name: named.Metadata.Name, Namespace: named.Metadata.Namespace}}, err
 }
 
-func (r *decoder) document(source transcode.Value, t typeMeta, depth int) (err error) {
+func (r *decoder) document(source transcode.Value, t typeMeta, depth int) error {
 	if depth > maxDepth {
 		return failf("%w", errTooDeep)
 	}
-	var d document
-	err = d.read(source)
+	d, err := r.read(source)
 	t = t.asStated(d.APIVersion, d.Kind)
-	o := d.Metadata.object(cmp.Or(t.kind, "an object"))
+	o := &r.object
+	o.reset(cmp.Or(t.kind, "an object"), &d.Metadata)
 	if err != nil {
 		if syntax := new(json.SyntaxError); errors.As(err, &syntax) {
 			return failf("the input is not JSON, at byte %d: %w", syntax.Offset, err)
@@ -133,26 +203,30 @@ func (r *decoder) document(source transcode.Value, t typeMeta, depth int) (err e
 		if t.kind = itemKind; itemKind == "" {
 			t = typeMeta{}
 		}
-		for i := 0; i < len(d.Items) && err == nil; i++ {
-			err = r.document(d.Items[i], t, depth+1)
+		for _, item := range d.Items {
+			if err := r.document(item, t, depth+1); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	}
-	if err := cmp.Or(t.validate(), o.fill(&d, t, r.status.emptied())); err != nil {
+	if t != r.valid || t.kind == "" {
+		if err := t.validate(); err != nil {
+			return o.fail(err)
+		}
+		r.valid = t
+	}
+	if err := r.fill(o, d, t); err != nil {
 		return o.fail(err)
 	}
-	r.objects = append(r.objects, o)
-	return nil
+	return r.visit(o, true)
 }
 
-// decodePart reads an object's spec or status into each of the targets.
-func decodePart(name string, part transcode.Value, targets ...any) error {
-	for _, target := range targets {
-		if err := part.Decode(target); err != nil {
-			return inField(name, err)
-		}
-	}
-	return nil
+// decodePart reads a part of an object, such as its spec, into the target.
+func decodePart[T any](r *decoder, name string, part transcode.Value, target *T) error {
+	read, err := transcode.Read[T](&r.reader, part)
+	*target = *read
+	return inField(name, err)
 }
 
 // gotJSON reports whether err says that the value as a whole is of this JSON type, and should not be.
@@ -163,6 +237,9 @@ func gotJSON(jsonType string, err error) bool {
 
 // inField restates a JSON error in the object's terms, not those of this package's structs.
 func inField(prefix string, err error) error {
+	if err == nil {
+		return nil // before errors.As, which allocates
+	}
 	var wrongType *json.UnmarshalTypeError
 	if !errors.As(err, &wrongType) {
 		return err

@@ -148,3 +148,26 @@ func TestBadArgumentsOfAPlan(t *testing.T) {
 		assert.EqualError(t, err, "anycapi: "+want)
 	}
 }
+
+func TestAMapOfMachinesIsAList(t *testing.T) {
+	type name struct{ namespace, name string }
+	a, b, c := Machine{object{"name": "a"}}, Machine{object{"name": "b"}}, Machine{object{"name": "c"}}
+	for form, input := range map[string]any{
+		"pointers":     map[string]*Machine{"a": &a, "b": &b, "c": &c, "nil": nil},
+		"values":       map[name]Machine{{"n", "a"}: a, {"n", "b"}: b, {"n", "c"}: c},
+		"lists":        map[string][]Machine{"x": {a, b}, "y": {c}},
+		"unstructured": demo{"a": newMachine("a"), "b": newMachine("b"), "c": newMachine("c")},
+	} {
+		owned, err := anycapi.Conditions{}.Snapshots(input, "")
+		require.NoError(t, err, form)
+		assert.Equal(t, "a b c", names(owned), form)
+
+		objects, err := anycapi.Decode(input)
+		require.NoError(t, err, form)
+		assert.Equal(t, "abc", objects[0].Name+objects[1].Name+objects[2].Name, form)
+	}
+	for range 10 {
+		_, err := anycapi.Decode(demo{"a": newObject("Secret", "a"), "b": newObject("Secret", "b"), "c": newObject("Secret", "c")})
+		require.ErrorContains(t, err, `Secret "default/a"`, "the error is the same in any order")
+	}
+}

@@ -45,7 +45,7 @@ func (o *Object) onlyDrains(c *condition) bool {
 	const clockSkew = time.Minute
 	// RKE2 gives its member the reason Healthy, whatever the status.
 	isMarked := c.Status == "False" && (c.Reason == "Deleting" || c.Reason == "Healthy" && c.Type == conditionEtcdMember)
-	return isMarked && !o.Deleted.IsZero() && !c.Since.Before(o.Deleted.Add(-clockSkew)) && o.nodeState() == nodeReady
+	return isMarked && !o.Deleted.IsZero() && !c.since().Before(o.Deleted.Add(-clockSkew)) && o.nodeState() == nodeReady
 }
 
 // doubt corrects the API server and the etcd member of s, whose node is not healthy.

@@ -28,9 +28,9 @@ type Object struct {
 	isRecent  bool // it is known to come from Cluster API 1.11 or later
 	created   time.Time
 
-	// The new-style conditions come first, then the legacy ones. Of two with the same type, the first counts.
-	// Up to Cluster API 1.10, a Machine's failureReason or failureMessage is the last, as conditionFailure.
-	conditions []condition
+	// Of two conditions with the same type, the first counts, and a new-style one before a legacy one.
+	// Up to Cluster API 1.10, a Machine's failureReason or failureMessage is a new-style one, as conditionFailure.
+	conditions, legacy []condition
 
 	// Only a Machine has these.
 	version, providerID            string
@@ -56,11 +56,14 @@ type Reference struct {
 
 // A condition is an entry of an object's status.
 type condition struct {
-	Type, Status, Reason, Message string
-	Since                         time.Time
-
-	isLegacy bool
+	Type    string    `json:"type"`
+	Status  string    `json:"status"`
+	Reason  string    `json:"reason"`
+	Message string    `json:"message"`
+	Changed timestamp `json:"lastTransitionTime"`
 }
+
+func (c *condition) since() time.Time { return c.Changed.Time }
 
 // The kinds that have one name for every provider.
 const (
@@ -123,6 +126,11 @@ func (o *Object) condition(conditionType string) *condition {
 			return &o.conditions[i]
 		}
 	}
+	for i := range o.legacy {
+		if o.legacy[i].Type == conditionType {
+			return &o.legacy[i]
+		}
+	}
 	return &noCondition
 }
 
@@ -137,7 +145,7 @@ func (o *Object) isFalse(conditionType string) bool {
 // trueSince returns when the condition became True, and whether it is.
 func (o *Object) trueSince(conditionType string) (time.Time, bool) {
 	if c := o.condition(conditionType); c.Status == "True" {
-		return c.Since, true
+		return c.since(), true
 	}
 	return time.Time{}, false
 }

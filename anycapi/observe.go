@@ -85,8 +85,8 @@ func (o *Objects) addConditions(s *machine.Snapshot, m *Object) {
 // timedConditions leaves out the legacy ones, which no version's health check reads.
 func (o *Object) timedConditions() (all []machine.Condition) {
 	for i := range o.conditions {
-		if c := &o.conditions[i]; !c.isLegacy && o.condition(c.Type) == c {
-			all = append(all, machine.Condition{Type: c.Type, Status: c.Status, Since: c.Since})
+		if c := &o.conditions[i]; o.condition(c.Type) == c {
+			all = append(all, machine.Condition{Type: c.Type, Status: c.Status, Since: c.since()})
 		}
 	}
 	return all

@@ -76,12 +76,12 @@ type runningVersion struct {
 	Version string `json:"version"`
 }
 
-func (f *controlPlaneFields) decode(d *document, kind string) error {
-	specs := []any{&f.spec}
-	if _, isPreset := providers[kind]; isPreset {
-		specs = append(specs, &f.preset)
+func (f *controlPlaneFields) decode(r *decoder, d *document, kind string) error {
+	err := decodePart(r, "spec", d.Spec, &f.spec)
+	if _, isPreset := providers[kind]; isPreset && err == nil {
+		err = decodePart(r, "spec", d.Spec, &f.preset)
 	}
-	return cmp.Or(decodePart("spec", d.Spec, specs...), decodePart("status", d.Status, &f.status))
+	return cmp.Or(err, decodePart(r, "status", d.Status, &f.status))
 }
 
 // A presetSpec has the fields of all three presets. Where they have the same field, it means the same.
@@ -165,7 +165,7 @@ func (r *specReader) retryLimits(spec *presetSpec) health.RetryLimits {
 
 // wantsRolled reports whether the spec asks, by now, for the Machine to be replaced. No update in place meets that.
 func (spec *presetSpec) wantsRolled(m *Object, now time.Time) bool {
-	after := time.Time(cmp.Or(spec.Rollout.After, spec.RolloutAfter, spec.UpgradeAfter))
+	after := cmp.Or(spec.Rollout.After, spec.RolloutAfter, spec.UpgradeAfter).Time
 	days := int(cmp.Or(spec.Rollout.Before, spec.RolloutBefore).CertificatesExpiryDays)
 	return m.created.Before(after) && after.Before(now) ||
 		days > 0 && !m.certificatesExpire.IsZero() && now.UTC().AddDate(0, 0, days).After(m.certificatesExpire)

@@ -37,7 +37,7 @@ func (r *reading) readiness() machine.Status {
 		return machine.Healthy
 	}
 	// A summary may have failed earlier for another cause. Available even stays False between two blips.
-	r.firstFailure = clock.Earliest(r.firstFailure, clock.Latest(available.Since, ready.Since, parts.since))
+	r.firstFailure = clock.Earliest(r.firstFailure, clock.Latest(available.since(), ready.since(), parts.since))
 	return status
 }
 
@@ -52,7 +52,7 @@ func (o *Object) readyParts() (parts readyParts) {
 		if o.failedToRead(c) {
 			parts.isUnread = true
 		} else if c.Status != good {
-			parts.fails, parts.since = true, clock.Earliest(parts.since, c.Since)
+			parts.fails, parts.since = true, clock.Earliest(parts.since, c.since())
 		}
 	}
 	for _, conditionType := range []string{"BootstrapConfigReady", conditionInfrastructure, conditionNode, conditionHealthCheck} {
@@ -85,6 +85,6 @@ func (o *Object) availableAt(minReadySeconds int32) time.Time {
 	if minReadySeconds <= 0 {
 		return time.Time{}
 	}
-	start := clock.Latest(o.condition(conditionReady).Since, o.condition(conditionAvailable).Since)
+	start := clock.Latest(o.condition(conditionReady).since(), o.condition(conditionAvailable).since())
 	return clock.After(start, time.Duration(minReadySeconds)*time.Second)
 }

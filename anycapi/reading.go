@@ -31,7 +31,7 @@ func (r *reading) status(conditionTypes ...string) machine.Status {
 			c = r.m.readyCondition()
 		}
 		if c.Status == "True" {
-			r.lastSuccess = max(r.lastSuccess, c.Since.Unix())
+			r.lastSuccess = max(r.lastSuccess, c.since().Unix())
 		} else {
 			worst = machine.Worst(worst, r.notTrue(c))
 		}
@@ -46,9 +46,9 @@ func (r *reading) notTrue(c *condition) machine.Status {
 	status := machine.ParseStatus(c.Status)
 	r.isBlind = r.isBlind || r.m.failedToRead(c)
 	if status == machine.Unknown && c.Type == conditionEtcdMember {
-		r.probeFailure = c.Since
+		r.probeFailure = c.since()
 	} else if status.Failing() {
-		r.firstFailure = clock.Earliest(r.firstFailure, c.Since)
+		r.firstFailure = clock.Earliest(r.firstFailure, c.since())
 	}
 	switch {
 	case r.m.onlyDrains(c):
@@ -83,5 +83,5 @@ func (c *condition) failingSince() time.Time {
 	if c.Status == "True" {
 		return time.Time{}
 	}
-	return c.Since
+	return c.since()
 }

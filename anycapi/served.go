@@ -38,7 +38,9 @@ func (o *Objects) signOfService(cp *Object, cluster string, owned []*Object) str
 
 // mayHaveLostStatus is for a control plane with no sign of service. A move or a restore drops every status.
 func (o *Objects) mayHaveLostStatus(owned []*Object) bool {
-	return slices.ContainsFunc(owned, func(m *Object) bool { return o.cluster == nil || len(m.conditions) == 0 || m.foundItsHost() })
+	return slices.ContainsFunc(owned, func(m *Object) bool {
+		return o.cluster == nil || len(m.conditions)+len(m.legacy) == 0 || m.foundItsHost()
+	})
 }
 
 func (o *Object) hasHost() bool { return o.providerID != "" }
@@ -51,11 +53,12 @@ func (o *Object) hasRun() bool {
 // foundItsHost reports whether the Machine had its host sooner than one can be launched.
 func (o *Object) foundItsHost() bool {
 	const fastestLaunch = 5 * time.Second
-	provisioned := o.condition(conditionInfrastructure).Since
+	provisioned := o.condition(conditionInfrastructure).since()
 	return o.hasHost() && !provisioned.IsZero() && provisioned.Before(o.created.Add(fastestLaunch))
 }
 
 // reportsAny reports whether a condition of one of the types is True, even a legacy one that a newer one hides.
 func (o *Object) reportsAny(conditionTypes ...string) bool {
-	return slices.ContainsFunc(o.conditions, func(c condition) bool { return c.Status == "True" && slices.Contains(conditionTypes, c.Type) })
+	matches := func(c condition) bool { return c.Status == "True" && slices.Contains(conditionTypes, c.Type) }
+	return slices.ContainsFunc(o.conditions, matches) || slices.ContainsFunc(o.legacy, matches)
 }

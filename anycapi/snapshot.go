@@ -32,21 +32,22 @@ import (
 //   - Since is when the first of its failing conditions began to fail. If none fails, it is when
 //     the last became True. While it waits for minReadySeconds it is not ready, and Since is the end of that wait.
 //
+// Labels and Annotations may be the Machine's own maps, so do not change them.
 // If nothing keeps the UpToDate condition current, set Outdated yourself.
 // The fields that only health checks read are left to the methods of [Objects].
 //
 // It is an error if Decode returns one, or an object is not a Machine.
 func (c Conditions) Snapshots(machines any, version string) ([]*machine.Snapshot, error) {
-	decoded, err := Decode(machines)
+	snapshots := []*machine.Snapshot{}
+	err := visit(machines, func(m *Object, _ bool) error {
+		if m.Kind != kindMachine {
+			return m.fail(errors.New("kind: want a Machine"))
+		}
+		snapshots = append(snapshots, c.snapshot(m, version))
+		return nil
+	})
 	if err != nil {
 		return nil, err
-	}
-	snapshots := make([]*machine.Snapshot, len(decoded))
-	for i, m := range decoded {
-		if m.Kind != kindMachine {
-			return nil, m.fail(errors.New("kind: want a Machine"))
-		}
-		snapshots[i] = c.snapshot(m, version)
 	}
 	return snapshots, nil
 }
@@ -65,8 +66,8 @@ func (c Conditions) snapshot(m *Object, version string) *machine.Snapshot {
 	// From 1.12 on, a Machine that was never updated has it too.
 	updating := m.condition("Updating")
 	s.Updating = s.Updating || updating.Status == "True"
-	if updating.Status == "True" || s.Joined && !s.Updating && updating.Since.After(m.created.Add(time.Minute)) {
-		s.UpdatedAt = updating.Since
+	if updating.Status == "True" || s.Joined && !s.Updating && updating.since().After(m.created.Add(time.Minute)) {
+		s.UpdatedAt = updating.since()
 	}
 	switch upToDate := m.condition(conditionUpToDate); upToDate.Status {
 	case "True":
@@ -123,7 +124,7 @@ func repairOf(m *Object) (isAwaited, isUnderWay bool) {
 // hasOldExternalRepair reports whether the Machine was handed to a remediator before its present failure.
 // A second request leaves no trace, so a plan still takes it for restarting.
 func (o *Object) hasOldExternalRepair() bool {
-	return o.condition(conditionExternalRepair).Since.Before(o.condition(conditionHealthCheck).Since)
+	return o.condition(conditionExternalRepair).since().Before(o.condition(conditionHealthCheck).since())
 }
 
 func isExempt(annotations map[string]string) bool {

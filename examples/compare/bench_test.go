@@ -74,12 +74,23 @@ func runEach(b *testing.B, impls []impl) {
 	}
 }
 
+// BenchmarkVictim starts from snapshots, and from typed Machines in each form that a controller has them.
 func BenchmarkVictim(b *testing.B) {
 	race(b, sizes, func(c controlPlane, pool selection.Pool) []impl {
+		from := func(machines any) func() int {
+			return func() int { return len(selection.ControlPlane().Victim(c.poolFrom(machines)).Name) }
+		}
+		pointers := make([]*clusterv1.Machine, len(c.machines))
+		for i := range pointers {
+			pointers[i] = &c.machines[i]
+		}
 		return []impl{
 			{"upstream", func() int { return len(c.theirVictim()) }},
 			{"snapshots", func() int { return len(selection.ControlPlane().Victim(pool).Name) }},
-			{"objects", func() int { return len(selection.ControlPlane().Victim(c.pool()).Name) }},
+			{"objects", from(c.machines)},
+			{"pointers", from(pointers)},
+			{"list", from(&clusterv1.MachineList{Items: c.machines})},
+			{"map", from(c.upstream.Machines)},
 		}
 	})
 }

@@ -5,9 +5,11 @@ import (
 	"path"
 	"reflect"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -111,4 +113,60 @@ func TestLookupFindsATypedMachine(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, found, 1)
 	require.Same(t, &machines[1], found[0])
+}
+
+func TestDecodedObjectsShareNothing(t *testing.T) {
+	items := itemsIn(t, "../explain/testdata/health-check.yaml")
+	for _, item := range items {
+		object := typed(t, item)
+		got, err := anycapi.Decode(object)
+		require.NoError(t, err)
+		want, err := anycapi.Decode(item)
+		require.NoError(t, err)
+
+		wipe(reflect.ValueOf(object))
+		for _, other := range items {
+			_, err = anycapi.Decode(typed(t, other))
+			require.NoError(t, err)
+		}
+		require.Equal(t, want, got, item.GetName())
+	}
+}
+
+// wipe empties every map and slice in place.
+func wipe(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Pointer:
+		wipe(v.Elem())
+	case reflect.Map, reflect.Slice:
+		v.Clear()
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			if field.IsExported() {
+				wipe(value)
+			}
+		}
+	}
+}
+
+// Run it with -race too.
+func TestTypedObjectsAreReadFromSeveralGoroutines(t *testing.T) {
+	var all sync.WaitGroup
+	for _, item := range itemsIn(t, "../explain/testdata/health-check.yaml") {
+		object := typed(t, item)
+		want, err := anycapi.Decode(item)
+		require.NoError(t, err)
+		all.Go(func() {
+			for range 20 {
+				got, _ := anycapi.Decode(object)
+				assert.Equal(t, want, got)
+			}
+		})
+	}
+	all.Wait()
+}
+
+func TestASnapshotOfATypedMachineTakesOneAllocation(t *testing.T) {
+	machines := objects(slices.Repeat([]*machine.Snapshot{healthy(0, "a", false)}, 1_000))
+	require.Less(t, testing.AllocsPerRun(5, func() { snapshotsOf(machines) }), 1_300.0, "with room for a reader that is not prepared yet")
 }

@@ -43,12 +43,14 @@ func newControlPlane(machines []clusterv1.Machine, domains []string) controlPlan
 }
 
 // pool converts the objects for our side.
-func (c controlPlane) pool() selection.Pool {
-	owned := snapshotsOf(c.machines)
+func (c controlPlane) pool() selection.Pool { return c.poolFrom(c.machines) }
+
+func (c controlPlane) poolFrom(machines any) selection.Pool {
+	owned := snapshotsOf(machines)
 	return selection.Pool{Owned: owned, Candidates: selection.Eligible(owned), Domains: c.domains}
 }
 
-func snapshotsOf(machines []clusterv1.Machine) []*machine.Snapshot {
+func snapshotsOf(machines any) []*machine.Snapshot {
 	snapshots, err := anycapi.KubeadmConditions().Snapshots(machines, "")
 	if err != nil {
 		panic(err) // every typed Machine can be read

@@ -18,36 +18,19 @@ type field struct {
 type pair struct {
 	name     string
 	to, from []int
-	copy     copier // nil for two plain strings
+	bind     binder
 }
 
-func eachField(to, from reflect.Type) copier {
+func eachField(to, from reflect.Type) binder {
 	pairs, ok := pairsOf(to, from)
 	if !ok {
-		return throughJSON
+		return plain
 	}
-	return func(to, from reflect.Value) error {
-		for i := range pairs {
-			p := &pairs[i]
-			// Most fields are strings. Copying them here saves a call each.
-			if p.copy == nil {
-				if s := at(from, p.from).String(); s != "" {
-					at(to, p.to).SetString(s)
-				}
-			} else if err := p.copy(at(to, p.to), at(from, p.from)); err != nil {
-				return err
-			}
+	return func(l *link, to, from reflect.Value) {
+		for _, p := range pairs {
+			p.bind(l, to.FieldByIndex(p.to), from.FieldByIndex(p.from))
 		}
-		return nil
 	}
-}
-
-// at is FieldByIndex, without its search for pointers.
-func at(v reflect.Value, index []int) reflect.Value {
-	for _, i := range index {
-		v = v.Field(i)
-	}
-	return v
 }
 
 func pairsOf(to, from reflect.Type) (pairs []pair, ok bool) {
@@ -61,11 +44,7 @@ func pairsOf(to, from reflect.Type) (pairs []pair, ok bool) {
 			if slices.ContainsFunc(pairs, func(p pair) bool { return strings.EqualFold(p.name, target.name) }) {
 				return nil, false // which of two fields wins is for the json package to say
 			}
-			p := pair{name: target.name, to: target.Index, from: source.Index}
-			if target.Type != reflect.TypeFor[string]() || source.Type.Kind() != reflect.String || isSpecial(source.Type) || has[zeroer](source.Type) {
-				p.copy = source.unlessOmitted(newCopier(target.Type, source.Type))
-			}
-			pairs = append(pairs, p)
+			pairs = append(pairs, pair{target.name, target.Index, source.Index, source.unlessOmitted(target.Type, newBinder(target.Type, source.Type))})
 		}
 	}
 	return pairs, plainTargets && plainSources
@@ -98,31 +77,67 @@ func fieldsOf(t reflect.Type) (fields []field, isPlain bool) {
 	return fields, true
 }
 
-func (f *field) unlessOmitted(copyValue copier) copier {
+func (f *field) unlessOmitted(target reflect.Type, bind binder) binder {
 	omitEmpty, omitZero := slices.Contains(f.options, "omitempty"), slices.Contains(f.options, "omitzero")
-	if !omitEmpty && !omitZero {
-		return copyValue
+	omitEmpty = omitEmpty && f.Type.Kind() != reflect.Struct // which is never empty
+	if !omitEmpty && !omitZero || staysZero(target, f.Type) {
+		return bind
 	}
-	isZero := reflect.Value.IsZero
-	if has[zeroer](f.Type) || f.Type.Implements(reflect.TypeFor[zeroer]()) {
-		isZero = saysZero
-	}
-	return func(to, from reflect.Value) error {
-		if omitEmpty && isEmpty(from) || omitZero && isZero(from) {
+	hasOwnZero := has[zeroer](f.Type) || f.Type.Implements(reflect.TypeFor[zeroer]())
+	return func(l *link, to, from reflect.Value) {
+		var inner link
+		bind(&inner, to, from)
+		isZero, isFilled := zeroTest(from, hasOwnZero), false
+		l.add(func() error {
+			wasFilled := isFilled
+			if isFilled = (!omitEmpty || !isEmpty(from)) && (!omitZero || !isZero()); isFilled {
+				return inner.run()
+			}
+			if wasFilled {
+				to.SetZero()
+			}
 			return nil
-		}
-		return copyValue(to, from)
+		})
 	}
+}
+
+// staysZero reports whether a value that may be omitted gives zero in any case. Most fields then need no test.
+func staysZero(to, from reflect.Type) bool {
+	if to == reflect.TypeFor[Time]() {
+		return isKubernetesTime(from)
+	}
+	isScalar := to == reflect.TypeFor[string]() || to == reflect.TypeFor[bool]() || to == reflect.TypeFor[int32]()
+	return isScalar && to.Kind() == from.Kind() && !isSpecial(from) && !has[zeroer](from)
 }
 
 func isEmpty(v reflect.Value) bool {
 	switch v.Kind() {
-	case reflect.Struct:
-		return false
 	case reflect.Array, reflect.Map, reflect.Slice:
 		return v.Len() == 0
 	}
 	return v.IsZero()
+}
+
+// zeroTest first tries the field of a struct that was set last time. That saves a tenth of the time to read a Machine.
+func zeroTest(v reflect.Value, hasOwnZero bool) func() bool {
+	if hasOwnZero {
+		return func() bool { return saysZero(v) }
+	}
+	if v.Kind() != reflect.Struct {
+		return v.IsZero
+	}
+	var likely reflect.Value
+	return func() bool {
+		if likely.IsValid() && !likely.IsZero() {
+			return false
+		}
+		for i := range v.NumField() {
+			if likely = v.Field(i); !likely.IsZero() {
+				return false
+			}
+		}
+		return true
+	}
 }
 
 type zeroer interface{ IsZero() bool }

@@ -6,17 +6,19 @@ package transcode
 
 import (
 	"bytes"
-	"encoding/json"
 	"reflect"
 )
 
 // A Value is JSON, or a Go value that stands for its JSON. The zero Value is null.
 //
-// As the type of a field, it puts off the reading of that field, as [json.RawMessage] does.
+// As the type of a field, it puts off the reading of that field, as [encoding/json.RawMessage] does.
 type Value struct {
 	text   []byte
 	isText bool
 	source reflect.Value
+
+	// part names a source that is a part of a fixed place. A link can then read it where it is.
+	part *reflect.Value
 }
 
 // JSON returns the Value that has the text.
@@ -31,30 +33,7 @@ func (v *Value) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-// Decode gives the result and the error of [json.Unmarshal]. The target's type must not contain itself.
-// Its value must be zero, except that a slice may have spare room, full of zeros. It then shares no
-// map or slice with the source, except through a Value.
-//
-// There are two differences. A field that the target lacks is not looked at, so it causes no
-// error. And a string that is not UTF-8 is left as it is.
-func (v Value) Decode(target any) error {
-	switch to := reflect.ValueOf(target).Elem(); {
-	case v.isText:
-		return json.Unmarshal(v.text, target)
-	case !v.source.IsValid(), copierFor(to.Type(), v.source.Type())(to, v.source) == nil:
-		return nil
-	default:
-		// Only the json package can word the error, with the path to the field.
-		to.SetZero()
-		return throughJSON(to, v.source)
-	}
-}
+// A Lent is a slice that a [Reader] fills again, and does not allocate each time.
+type Lent[T any] []T
 
-// throughJSON is the plain version of every copier.
-func throughJSON(to, from reflect.Value) error {
-	text, err := json.Marshal(from.Addr().Interface())
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(text, to.Addr().Interface())
-}
+func (Lent[T]) isLent() {}
