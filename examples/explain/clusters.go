@@ -12,7 +12,8 @@ import (
 
 // A cluster is the objects of one cluster, in order of name.
 type cluster struct {
-	*anycapi.Objects
+	*anycapi.Objects // only while it is decided on, to save memory
+
 	id     id
 	all    []*anycapi.Object
 	limits *limits
@@ -45,11 +46,6 @@ func (inv inventory) clusters() ([]*cluster, error) {
 		// A Node that does not name its cluster belongs where a Machine names it.
 		if node, ok := inv.objects[id{kind: kindNode, name: o.NodeName}]; ok {
 			c.all = append(c.all, node.Object)
-		}
-	}
-	for _, c := range clusters {
-		if c.Objects, err = anycapi.Read(c.all); err != nil {
-			return nil, err
 		}
 	}
 	return slices.SortedFunc(maps.Values(clusters), func(a, b *cluster) int { return byName(a.id, b.id) }), nil

@@ -15,7 +15,7 @@ func (q question) answer(inv inventory) (report, error) {
 	if err != nil {
 		return report{}, err
 	}
-	if err := q.findLost(inv, clusters); err != nil {
+	if err := q.findLost(inv); err != nil {
 		return report{}, err
 	}
 	r := report{Decisions: []decision{}, Deployments: []decision{}, Checks: []check{}, Notes: append(inv.notes(clusters), q.assumptions()...)}
@@ -30,7 +30,12 @@ func (q question) answer(inv inventory) (report, error) {
 	return r, nil
 }
 
-func (q question) addCluster(r *report, inv inventory, c *cluster) error {
+func (q question) addCluster(r *report, inv inventory, c *cluster) (err error) {
+	if c.Objects, err = anycapi.Read(c.all); err != nil {
+		return err
+	}
+	defer func() { c.Objects = nil }()
+
 	watchers, hasNodes := map[string]*watcher{}, len(c.ofKind(kindNode)) > 0
 	for _, mhc := range c.ofKind(kindHealthCheck) {
 		hc, err := c.healthCheck(mhc)

@@ -1,8 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -60,6 +66,48 @@ func BenchmarkExplain(b *testing.B) {
 			})
 		}
 	}
+}
+
+// BenchmarkMemory gives the built command's peak memory, as a multiple of its JSON input. It needs Linux.
+func BenchmarkMemory(b *testing.B) {
+	program, file := filepath.Join(b.TempDir(), "explain"), filepath.Join(b.TempDir(), "fleet.json")
+	require.NoError(b, exec.CommandContext(b.Context(), "go", "build", "-o", program).Run())
+	indented, compact := []byte(jsonFleet(b, 1_000)), new(bytes.Buffer)
+	require.NoError(b, json.Compact(compact, indented))
+	for format, input := range map[string][]byte{"indented": indented, "compact": compact.Bytes()} {
+		require.NoError(b, os.WriteFile(file, input, 0o600))
+		for source, argument := range map[string]string{"file": file, "pipe": "-"} {
+			b.Run("format="+format+"/from="+source, func(b *testing.B) {
+				var peak float64
+				for b.Loop() {
+					command := exec.CommandContext(b.Context(), program, "-o", "json", argument)
+					command.Stdin = bytes.NewReader(input)
+					peak = max(peak, peakMemory(b, command))
+				}
+				b.ReportMetric(float64(len(input))/1e6, "input-MB")
+				b.ReportMetric(peak/float64(len(input)), "times-input")
+			})
+		}
+	}
+}
+
+// peakMemory looks while the command waits to write the rest of a long answer.
+func peakMemory(b *testing.B, command *exec.Cmd) (size float64) {
+	output, err := command.StdoutPipe()
+	require.NoError(b, err)
+	require.NoError(b, command.Start())
+	_, err = output.Read(make([]byte, 1))
+	require.NoError(b, err)
+	status, statusErr := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
+	_, err = io.Copy(io.Discard, output)
+	require.NoError(b, errors.Join(err, command.Wait()))
+	if statusErr != nil {
+		b.Skip(statusErr)
+	}
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscan(peak, &size)
+	require.NoError(b, err)
+	return size * 1024
 }
 
 // BenchmarkPools has one cluster, with a deployment, a set, a health check and ten Machines in each pool.

@@ -15,14 +15,14 @@ import (
 const outage = 24 * time.Hour
 
 // findLost checks that each lost domain exists. Otherwise a typing error would show that all is well.
-func (q question) findLost(inv inventory, clusters []*cluster) error {
+func (q question) findLost(inv inventory) error {
 	known := map[string]bool{}
 	for _, e := range inv.objects {
-		known[e.FailureDomain] = true
-	}
-	for _, c := range clusters {
-		for _, domain := range c.Domains() {
-			known[domain] = true
+		if known[e.FailureDomain] = true; e.Kind == kindCluster && len(q.lost) > 0 {
+			cluster, _ := anycapi.Read(e.Object) // one decoded object cannot fail
+			for _, domain := range cluster.Domains() {
+				known[domain] = true
+			}
 		}
 	}
 	delete(known, "")

@@ -35,11 +35,7 @@ import (
 func main() {
 	// The input is held whole, so by default as much again would be garbage.
 	debug.SetGCPercent(30)
-	// A small heap would then be collected all the time. This is never touched, and halves the time of a long forecast.
-	ballast := make([]byte, 64<<20)
-	status := run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
-	runtime.KeepAlive(ballast)
-	os.Exit(status)
+	os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (status int) {
@@ -89,6 +85,10 @@ type question struct {
 }
 
 func explain(files []string, stdin io.Reader, q question) (report, error) {
+	if q.forecast {
+		// A small heap would be collected all the time. This is never touched, and halves the time of a long forecast.
+		defer runtime.KeepAlive(make([]byte, 64<<20))
+	}
 	inputs, err := load(files, stdin, maxInput)
 	if err != nil {
 		return report{}, err
