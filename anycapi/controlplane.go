@@ -48,7 +48,7 @@ func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, 
 	cluster := o.clusterOf(cp, owned)
 	served := o.signOfService(cp, cluster, owned)
 	plan := rollout.ControlPlane{
-		Domains: o.ControlPlaneDomains(), Seed: cluster, EtcdAlarm: alarmOn(owned),
+		Domains: o.ControlPlaneDomains(), Seed: cluster, EtcdAlarm: alarmOn(owned), ObservedSince: o.observedSince(),
 		NeverInitialized: served == "" && !o.mayHaveLostStatus(owned), Paused: o.isPaused(cp), Deleting: o.isDeleting(cp),
 	}
 

@@ -89,7 +89,7 @@ func (o *Objects) workers(owner *Object, sets []*Object, md *Object) (rollout.Wo
 	template := owner.pool.Template.Spec
 	plan := rollout.Workers{
 		Replicas: r.replicas(owner.pool.Replicas), Policy: selection.Workers(r.age(owner.pool)), Seed: template.ClusterName,
-		Paused: o.isPaused(owner), Deleting: o.isDeleting(owner),
+		Paused: o.isPaused(owner), Deleting: o.isDeleting(owner), ObservedSince: o.observedSince(),
 	}
 	plan.ScaleToZero = plan.Replicas == 0
 	o.preflightWorkers(&plan, owner)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/internal/roster"
 	"github.com/machinepolicy/machinepolicy/internal/state"
@@ -41,10 +40,12 @@ type Member struct {
 
 	Learner bool
 
-	// LiveWithoutMachine says that the member answers. Set it for every such member. It is read only
-	// if NodeName matches no machine, as when the node has not appeared yet. Any other member is
-	// live if its machine's etcd status is healthy and the machine is not deleting.
-	LiveWithoutMachine bool
+	// Live says that the member has just served a linearizable read. A reply to a status call is not
+	// enough, since a member that is cut off from its peers still gives one.
+	//
+	// Once any member is Live, the list decides, whatever the machines' statuses say. A member that is
+	// not Live is then down. If none is Live, a member is live if its machine's Etcd status is healthy.
+	Live bool
 
 	// Alarm is the alarm that the member has raised, such as "NOSPACE", or blank.
 	// It blocks a control plane's plan. The quorum queries do not read it.
@@ -58,9 +59,14 @@ type Member struct {
 // creation time. With a member list, it is an error if two machines have one node name, or
 // a machine has joined and has none.
 func (c ControlPlane) Quorum(now time.Time) (Quorum, error) {
+	c.Owned, c.Members = roster.Present(c.Owned), slices.Clone(c.Members) // the caller may reuse its lists
+	return c.count(now, "")
+}
+
+// count takes the machine that is leaving as if it were not deleting.
+func (c ControlPlane) count(now time.Time, leaving string) (Quorum, error) {
 	byName, err := roster.At(c.Owned, now)
-	c.Owned, c.Members = slices.Clone(c.Owned), slices.Clone(c.Members) // the caller may reuse its lists
-	q := Quorum{source: c, machines: byName, topology: c.Topology, now: now, joinTimeout: cmp.Or(c.JoinTimeout, DefaultJoinTimeout)}
+	q := Quorum{source: c, machines: byName, leaving: leaving, topology: c.Topology, now: now, joinTimeout: cmp.Or(c.JoinTimeout, DefaultJoinTimeout)}
 	err = cmp.Or(err, clock.NotNegative("JoinTimeout", c.JoinTimeout))
 	if c.Topology > machine.ExternalEtcd {
 		err = fmt.Errorf("Topology %d is not known", c.Topology)
@@ -72,9 +78,7 @@ func (c ControlPlane) Quorum(now time.Time) (Quorum, error) {
 		return Quorum{}, fmt.Errorf("health: %w", err)
 	}
 	for _, m := range c.Owned {
-		if m != nil {
-			q.countMachine(m)
-		}
+		q.countMachine(m)
 	}
 	return q, nil
 }
@@ -86,12 +90,12 @@ func (q *Quorum) countMachine(m *machine.Snapshot) {
 	if q.isSound(m) {
 		q.sound.add(m)
 	}
-	if q.isVoter(m) && isLive(m) && state.Restarting(m) {
+	if q.isLive(m) && (state.Restarting(m) || q.isDraining(m)) {
 		q.restarting = append(q.restarting, m.Name)
 	}
 	if q.roles == nil && q.topology != machine.ExternalEtcd {
-		q.countVoter(m.Name, isLive(m))
-		if !m.Joined && !isLive(m) {
+		q.countVoter(m.Name, q.isLive(m))
+		if !m.Joined && !q.isLive(m) {
 			q.doubtful++
 		}
 	}
@@ -101,7 +105,7 @@ func (q *Quorum) countMembers(c ControlPlane) error {
 	byNode := map[string]*machine.Snapshot{}
 	for _, m := range c.Owned {
 		switch {
-		case m == nil, m.NodeName == "" && !m.Joined:
+		case m.NodeName == "" && !m.Joined:
 		case m.NodeName == "" || byNode[m.NodeName] != nil:
 			return fmt.Errorf("machine %q: NodeName %q is empty or repeated, so it cannot be matched to Members", m.Name, m.NodeName)
 		default:
@@ -109,20 +113,31 @@ func (q *Quorum) countMembers(c ControlPlane) error {
 		}
 	}
 	q.roles = map[string]role{}
-	// Of two members with one name, only one can be the machine's. It is taken to be the learner, if there is one.
-	for _, learners := range []bool{true, false} {
-		for _, member := range c.Members {
-			if member.Learner != learners {
-				continue
-			}
-			m := byNode[member.NodeName]
-			if m != nil && q.roles[m.Name] != nonMember {
-				m, member.LiveWithoutMachine = nil, false
-			}
-			q.countMember(member, m)
+	if slices.ContainsFunc(c.Members, func(m Member) bool { return m.Live }) {
+		q.answered = map[string]bool{}
+	}
+	// Of two members with one name, only one can be the machine's: the learner, or else the one that is live.
+	learners, voters := partition(c.Members, func(m Member) bool { return m.Learner })
+	live, others := partition(voters, func(m Member) bool { return m.Live })
+	for _, member := range slices.Concat(learners, live, others) {
+		m := byNode[member.NodeName]
+		if m != nil && q.roles[m.Name] != nonMember {
+			m, member.Live = nil, false
 		}
+		q.countMember(member, m)
 	}
 	return nil
+}
+
+func partition(members []Member, match func(Member) bool) (matching, others []Member) {
+	for _, m := range members {
+		if match(m) {
+			matching = append(matching, m)
+		} else {
+			others = append(others, m)
+		}
+	}
+	return matching, others
 }
 
 func (q *Quorum) countMember(member Member, m *machine.Snapshot) {
@@ -133,11 +148,13 @@ func (q *Quorum) countMember(member Member, m *machine.Snapshot) {
 	case member.Learner:
 		q.roles[m.Name], q.learners = learner, append(q.learners, m.Name)
 	case m == nil:
-		q.hasOrphan, q.hasLiveOrphan = true, q.hasLiveOrphan || member.LiveWithoutMachine
-		q.countVoter(name, member.LiveWithoutMachine)
+		q.hasOrphan, q.hasLiveOrphan = true, q.hasLiveOrphan || member.Live
+		q.countVoter(name, member.Live)
 	default:
-		q.roles[m.Name] = voter
-		q.countVoter(m.Name, isLive(m))
+		if q.roles[m.Name] = voter; member.Live {
+			q.answered[m.Name] = true
+		}
+		q.countVoter(m.Name, q.isLive(m))
 	}
 }
 
@@ -147,10 +164,6 @@ func (q *Quorum) countVoter(name string, live bool) {
 	} else {
 		q.down = append(q.down, name)
 	}
-}
-
-func isLive(m *machine.Snapshot) bool {
-	return m.Etcd == machine.Healthy && !filters.Deleting(m) && !m.Unobservable
 }
 
 // A headcount is the number of machines that work, and of those that are not about to restart.

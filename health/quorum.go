@@ -5,20 +5,22 @@ import (
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
 // A Quorum answers whether a control plane can lose, restart or gain a machine now.
 // Get one from [ControlPlane.Quorum]; the zero Quorum refuses everything.
 //
-// A voter is an etcd member that votes. It is live if its machine's Etcd status is
-// healthy. A majority of n voters is n/2 + 1. For serving and sound, see [machine.Grade].
+// A voter is an etcd member that votes. For when it is live, see [Member.Live].
+// A majority of n voters is n/2 + 1. For serving and sound, see [machine.Grade].
 //
-// A machine that is deleting or unobservable is neither live, serving nor sound.
-// One that is updating or under repair is restarting: it may stop at any moment.
+// A machine that is updating, under repair or deleting is restarting: it may stop at any moment.
+// One that is deleting or unobservable is neither serving nor sound.
 type Quorum struct {
 	source      ControlPlane
 	machines    map[string]*machine.Snapshot
+	leaving     string // the machine that MayLeave asks about
 	topology    machine.Topology
 	now         time.Time
 	joinTimeout time.Duration
@@ -33,6 +35,7 @@ type Quorum struct {
 
 	// With one:
 	roles                    map[string]role // by machine name
+	answered                 map[string]bool // the same; nil unless the list says who is live
 	hasOrphan, hasLiveOrphan bool            // a voter with no machine
 }
 
@@ -59,7 +62,7 @@ func majority(voters int) int { return voters/2 + 1 }
 //     first to agree to the removal, and the second to keep working.
 //
 // The last rule does not apply to a machine without a vote, nor with external etcd.
-// Others that are restarting count as down, unless the machine itself is known to be down.
+// Others that are restarting count as down.
 //
 // A machine that has not joined may still be a voter, because etcd starts before
 // the node appears:
@@ -78,13 +81,10 @@ func (q Quorum) MayRemove(name string) Ruling { return q.mayLose(name, "removed"
 // Say MayRemove allowed a of a, b and c. During the drain, c dies. Removing a would
 // now leave 1 live of 2, so MayLeave refuses. Ask again later.
 //
-// It is [Quorum.MayRemove], as if that machine were not deleting. Other deleting machines count as down.
+// It is [Quorum.MayRemove], as if that machine were not deleting.
 func (q Quorum) MayLeave(name string) Ruling {
-	if m := q.machines[name]; m != nil {
-		c, staying := q.source, *m
-		staying.Deleting, staying.DeletingSince = false, time.Time{}
-		c.Owned = append(filters.Select(c.Owned, func(o *machine.Snapshot) bool { return o != m }), &staying)
-		q, _ = c.Quorum(q.now) // the same input has passed before
+	if q.machines[name] != nil {
+		q, _ = q.source.count(q.now, name) // the same input has passed before
 	}
 	return q.MayRemove(name)
 }
@@ -118,7 +118,7 @@ func (q Quorum) mayLose(name, verb string, count func(m *machine.Snapshot, live 
 	case q.isSound(m) && q.sound.needs(m):
 		r.Reason = ReasonLastSound
 	case q.isVoter(m):
-		r.Reason, r.RecheckAt = count(m, isLive(m))
+		r.Reason, r.RecheckAt = count(m, q.isLive(m))
 	case q.hasOrphan && q.roles[m.Name] == nonMember && (!m.Joined || m.Etcd == machine.Healthy):
 		r.Reason, r.RecheckAt = count(m, q.hasLiveOrphan)
 	default:
@@ -129,11 +129,7 @@ func (q Quorum) mayLose(name, verb string, count func(m *machine.Snapshot, live 
 }
 
 func (q Quorum) removal(m *machine.Snapshot, live bool) (_ Reason, recheckAt time.Time) {
-	left := q.liveWithout(m, live)
-	if !live && (m.Joined || q.roles != nil) {
-		left = q.live // removing a voter that is known to be dead can only help, so no restart stands in its way
-	}
-	keepsQuorum := left >= majority(q.voters()-1)
+	keepsQuorum := q.liveWithout(m, live) >= majority(q.voters()-1)
 	if keepsQuorum && q.live < majority(q.voters()) && q.roles == nil && !m.Joined {
 		// If it is no voter, or a live one, quorum is kept. If it is a dead one, there is none to lose.
 		if deadline := m.Created.Add(q.joinTimeout); q.now.Before(deadline) {
@@ -210,13 +206,32 @@ func (q Quorum) isVoter(m *machine.Snapshot) bool {
 	return q.topology != machine.ExternalEtcd && (q.roles == nil || q.roles[m.Name] == voter)
 }
 
-func (q Quorum) isServing(m *machine.Snapshot) bool {
-	return !filters.Deleting(m) && !m.Unobservable && m.Grade(q.topology) >= machine.Serving
+// IsLive reports whether the named machine runs an etcd voter that is live.
+func (q Quorum) IsLive(name string) bool {
+	m := q.machines[name]
+	return m != nil && q.isLive(m)
 }
 
-func (q Quorum) isSound(m *machine.Snapshot) bool {
-	return q.isServing(m) && m.Grade(q.topology) == machine.Sound
+func (q Quorum) isLive(m *machine.Snapshot) bool {
+	if q.answered != nil {
+		return q.answered[m.Name]
+	}
+	return q.isVoter(m) && m.Etcd == machine.Healthy && !m.Unobservable
 }
+
+func (q Quorum) isDraining(m *machine.Snapshot) bool {
+	return filters.Deleting(m) && m.Name != q.leaving
+}
+
+func (q Quorum) grade(m *machine.Snapshot) machine.Grade {
+	if q.isDraining(m) || m.Unobservable {
+		return machine.Down
+	}
+	return state.Grade(m, q.topology, q.isVoter(m), q.isLive(m))
+}
+
+func (q Quorum) isServing(m *machine.Snapshot) bool { return q.grade(m) >= machine.Serving }
+func (q Quorum) isSound(m *machine.Snapshot) bool   { return q.grade(m) == machine.Sound }
 
 func (q Quorum) ruling() Ruling {
 	return Ruling{live: q.live, voters: q.voters(), down: q.down, restarting: q.restarting}

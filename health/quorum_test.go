@@ -65,7 +65,7 @@ func TestMayRemove(t *testing.T) {
 		{"a voter that restarts is not one that is left", "x; a; b updating", "", "QuorumAtRisk"},
 		{"nor one under repair", "x; a; b repairing", "x a b", "QuorumAtRisk"},
 		{"it may itself go", "x updating; a; b", "", "QuorumHolds"},
-		{"and so may a dead one beside it", "x dead; a; b updating", "", "QuorumHolds"},
+		{"but not one that looks dead beside it, since that may still vote", "x dead; a; b updating", "", "QuorumAtRisk"},
 		{"but not one that may be live", "x nodeless; a; b updating", "", "QuorumAtRisk"},
 		{"a server that restarts is not one that is left", "x; a updating", "external", "LastServing"},
 		{"even for another that restarts", "x updating; a updating", "external", "LastServing"},
@@ -83,14 +83,19 @@ func TestMayRemove(t *testing.T) {
 		{"a listed voter", "x; a; b", "x a b", "QuorumHolds"},
 		{"the list beats the machines", "x; a; b dead", "x a", "QuorumHolds"},
 		{"a dead orphan votes", "x; a", "x a orphan", "QuorumAtRisk"},
-		{"a live orphan votes", "x; a", "x a orphan+", "QuorumHolds"},
-		{"the machine's status beats the list's", "x; a; b dead", "x a b+", "QuorumAtRisk"},
+		{"a live orphan votes", "x; a", "x+ a+ orphan+", "QuorumHolds"},
+		{"the list beats a bad status", "x; a; b dead", "x+ a+ b+", "QuorumHolds"},
+		{"and a good one", "x; a; b", "x+ a+ b", "QuorumAtRisk"},
+		{"with no member Live, the statuses decide", "x; a; b dead", "x a b", "QuorumAtRisk"},
+		{"a member that is not Live does not serve", "x; a api-down; b", "x+ a+ b", "LastServing"},
+		{"one that is Live does", "x; a etcd-unknown", "x+ a+", "QuorumHolds"},
+		{"a draining member is restarting, even if it is Live", "x; a; b deleting", "x+ a+ b+", "QuorumAtRisk"},
 		{"a learner needs no vote", "x; a; b dead", "x? a b orphan", "NoVoteNeeded"},
 		{"a learner has no vote", "x; a; b; c dead", "x a b? c", "QuorumAtRisk"},
 		{"a non-member needs no vote", "x dead; a; b dead", "a b orphan", "NoVoteNeeded"},
 		{"nodeless, and no voter lacks a machine", "x nodeless age=1m; a; b dead", "a b orphan?", "NoVoteNeeded"},
 		{"nodeless, and maybe the dead orphan", "x nodeless; a; b", "a b orphan", "QuorumHolds"},
-		{"nodeless, and maybe the live orphan", "x nodeless; a", "a one+ other", "QuorumAtRisk"},
+		{"nodeless, and maybe the live orphan", "x nodeless; a", "a+ one+ other", "QuorumAtRisk"},
 		{"nodeless, and the only way back to quorum", "x nodeless; a", "a orphan", "QuorumLost"},
 		{"healthy members under other names", "x; a; b dead", "x-1f a-2e b-3d", "QuorumLost"},
 	} {
@@ -120,7 +125,7 @@ func TestMayAdd(t *testing.T) {
 		{"a; b nodeless", "a", "QuorumHolds"},
 		{"a; b dead", "", "QuorumLost"},
 		{"a; b", "a b orphan", "VoterDown"},
-		{"a; b", "a b orphan+", "QuorumHolds"},
+		{"a; b", "a+ b+ orphan+", "QuorumHolds"},
 		{"a; b", "a b?", "Learner"},
 		{"a", "a ? ?", "Learner"},
 	} {
@@ -198,10 +203,10 @@ func TestQuorumBadInput(t *testing.T) {
 // A host was reused, and the member of its last machine is still listed.
 func TestSecondMemberOfOneNameIsDown(t *testing.T) {
 	for members, want := range map[string]string{
-		"a b c c":  "A machine may not be added: etcd has 3 of 4 voters up (c is down), and every voter must be up before one is added.",
-		"a b c c+": "A machine may not be added: etcd has 3 of 4 voters up (c is down), and every voter must be up before one is added.",
-		"a b c c?": "A machine may not be added: etcd has 2 of 3 voters up (c is down), and every voter must be up before one is added.",
-		"a b c? c": "A machine may not be added: etcd has 2 of 3 voters up (c is down), and every voter must be up before one is added.",
+		"a b c c":    "A machine may not be added: etcd has 3 of 4 voters up (c is down), and every voter must be up before one is added.",
+		"a+ b+ c c+": "A machine may not be added: etcd has 3 of 4 voters up (c is down), and every voter must be up before one is added.",
+		"a b c c?":   "A machine may not be added: etcd has 2 of 3 voters up (c is down), and every voter must be up before one is added.",
+		"a b c? c":   "A machine may not be added: etcd has 2 of 3 voters up (c is down), and every voter must be up before one is added.",
 	} {
 		q, err := health.ControlPlane{Owned: sketch.Machines("a; b; c"), Members: sketch.Members(members)}.Quorum(sketch.Now)
 		require.NoError(t, err)

@@ -53,8 +53,9 @@ type ControlPlane struct {
 
 	// # Repairs
 	//
-	// Check is as in [Workers]. Quorum and the budgets limit its repairs, and nothing else needs to.
-	Check *health.Check
+	// These two are as in [Workers]. Quorum and the budgets limit these repairs, and nothing else needs to.
+	Check         *health.Check
+	ObservedSince time.Time
 
 	// RetryLimits apply to repairs. LastAttempt is the latest [Step.Attempt]. History
 	// has, by machine name, the attempt that was the latest when the machine was created.
@@ -155,7 +156,7 @@ type ControlPlane struct {
 //  13. Broken spec: an outdated machine that has joined stays while an up-to-date one is broken, with no repair
 //     coming. A failed health check counts as broken here, unless that machine is exempt.
 //  14. Passing failure: a machine stays if it may only seem broken. It began to fail less than Grace ago, or it has
-//     not started and is young. Or its statuses are missing, or only its etcd member is unknown.
+//     not started and is young. Or its statuses are missing, or only the probe of its etcd member has failed.
 //  15. Standby: one extra machine stays until the others are updated.
 //  16. Replacement first: a sound machine stays while the control plane is below its target size.
 //

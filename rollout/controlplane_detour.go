@@ -56,6 +56,6 @@ func (p *controlPlanePlanner) setbacks(deleted []*machine.Snapshot) Setbacks {
 // etcdRefusedItsMember reports whether a voter in another domain is down. Etcd then takes no new member, wherever it is.
 func (p *controlPlanePlanner) etcdRefusedItsMember(m *machine.Snapshot) bool {
 	return !m.Joined && slices.ContainsFunc(p.owned, func(o *machine.Snapshot) bool {
-		return o.Joined && o.Etcd.Failing() && o.FailureDomain != m.FailureDomain && p.quorum.IsVoter(o.Name)
+		return p.isVoterDown(o) && o.FailureDomain != m.FailureDomain
 	})
 }

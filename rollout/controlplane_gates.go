@@ -61,9 +61,7 @@ func (p *controlPlanePlanner) deletionsBesideDeadVoters() hold {
 		if p.quorum.MayLeave(m.Name).Allowed {
 			continue
 		}
-		down := p.where(func(o *machine.Snapshot) bool {
-			return o.Joined && o.Etcd.Failing() && p.quorum.IsVoter(o.Name) && !filters.Deleting(o) && !o.Unobservable
-		})
+		down := p.where(filters.And(p.isVoterDown, filters.Not(filters.Deleting)))
 		if slices.ContainsFunc(down, p.isDeadVoter) || len(down) > 0 && h.reason == ReasonDeletionStuck {
 			return hold{reason: ReasonDeletionStuck, about: append(down, m), variant: voterIsDead}
 		}
@@ -171,7 +169,7 @@ func (p *controlPlanePlanner) passingFailure(d due) hold {
 	case p.isInGrace(m):
 		return hold{reason: ReasonGrace, until: p.graceEnds(m)}
 	case !m.Joined:
-	case p.isStacked() && state.OnlyMemberUnknown(m):
+	case p.isVoterDown(m) && (state.OnlyMemberUnknown(m) || m.Etcd == machine.Healthy): // Since does not time this failure
 		return hold{reason: ReasonUnobservable, detail: "the etcd member of "}
 	case !state.Failing(m) && !m.NodeDeleted:
 		return hold{reason: ReasonUnobservable, detail: "the statuses of "}

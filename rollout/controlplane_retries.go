@@ -18,10 +18,22 @@ func (p *controlPlanePlanner) surveyRetries() error {
 	p.retries = map[*machine.Snapshot]health.Retry{}
 	for _, m := range p.where(p.awaitsRepair) {
 		if err == nil {
-			p.retries[m], err = p.plan.RetryLimits.MayRepair(m.Name, p.attemptBefore(m), p.now)
+			p.retries[m], err = p.mayRepair(m)
 		}
 	}
 	return err
+}
+
+func (p *controlPlanePlanner) mayRepair(m *machine.Snapshot) (health.Retry, error) {
+	limits, last := p.plan.RetryLimits, p.plan.LastAttempt
+	if last.Machine != m.Name || m.Created.After(last.At) || p.needsRollout(m) {
+		return limits.MayRepair(m.Name, p.attemptBefore(m), p.now)
+	}
+	// The record was stored, and then the deletion failed. So this is the same attempt again.
+	if limits.RetryPeriod, last.Retries = 0, last.Retries-1; last.Retries < 0 {
+		last = health.Attempt{}
+	}
+	return limits.MayRepair(m.Name, last, p.now)
 }
 
 // attemptBefore returns the attempt that a repair of m would be a retry of.

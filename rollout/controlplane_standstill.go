@@ -62,7 +62,7 @@ func (p *controlPlanePlanner) quorumDoubt() hold {
 func (p *controlPlanePlanner) mayRecover() bool {
 	mayPass := filters.And(filters.Or(among(p.young), p.isInGrace, state.Restarting), filters.Not(p.isDeadVoter))
 	passing, lasting := split(p.owned, mayPass)
-	return len(passing) > 0 && !p.areHalfOfEtcd(filters.Select(lasting, filters.Etcd(machine.Unhealthy, machine.Unknown)))
+	return len(passing) > 0 && !p.areHalfOfEtcd(filters.Select(lasting, p.isVoterDown))
 }
 
 // areHalfOfEtcd reports whether etcd has no majority without these machines.

@@ -41,7 +41,7 @@ func (c ControlPlane) survey(now time.Time) (planner, error) {
 	c.Grace, c.Rebalance = cmp.Or(c.Grace, defaultGrace), c.Rebalance && !c.Fixed
 	p := &controlPlanePlanner{plan: c, survey: survey{
 		now: now, owned: roster.Sorted(c.Owned), replicas: c.Replicas, policy: c.Policy, pause: pauseOf(c.Paused, c.Deleting),
-		inPlace: c.InPlace, fixed: c.Fixed, specChanged: c.SpecChanged,
+		inPlace: c.InPlace, fixed: c.Fixed, specChanged: c.SpecChanged, observedSince: c.ObservedSince,
 		timeouts: timeouts{minReady: max(0, cmp.Or(c.MinReady, defaultMinReady)), join: c.JoinTimeout, deletion: c.DeletionTimeout, update: c.UpdateTimeout},
 		room:     room{layout: failuredomain.Layout{Domains: c.Domains, Seed: c.Seed, Capacity: c.Capacity, Avoid: c.Avoid}, record: c.Setbacks, cannotCreate: c.CannotCreate},
 	}}
@@ -96,7 +96,7 @@ func (p *controlPlanePlanner) needsReplacementFirst(m *machine.Snapshot) bool {
 }
 
 func (p *controlPlanePlanner) grade(m *machine.Snapshot) machine.Grade {
-	return m.Grade(p.plan.Topology)
+	return state.Grade(m, p.plan.Topology, p.quorum.IsVoter(m.Name), p.quorum.IsLive(m.Name))
 }
 func (p *controlPlanePlanner) serves(m *machine.Snapshot) bool    { return p.grade(m) >= machine.Serving }
 func (p *controlPlanePlanner) isSound(m *machine.Snapshot) bool   { return p.grade(m) == machine.Sound }
@@ -118,7 +118,12 @@ func (p *controlPlanePlanner) isWorking(m *machine.Snapshot) bool {
 	if !p.isStacked() {
 		return p.serves(m)
 	}
-	return m.Etcd == machine.Healthy && !p.isVoteless(m)
+	return p.quorum.IsLive(m.Name)
+}
+
+// isVoterDown reports whether m has joined etcd, and its member is known not to be live.
+func (p *controlPlanePlanner) isVoterDown(m *machine.Snapshot) bool {
+	return m.Joined && m.Etcd != machine.Unreported && !m.Unobservable && p.quorum.IsVoter(m.Name) && !p.quorum.IsLive(m.Name)
 }
 
 func (p *controlPlanePlanner) isInGrace(m *machine.Snapshot) bool {
@@ -131,7 +136,7 @@ func (p *controlPlanePlanner) graceEnds(m *machine.Snapshot) time.Time {
 
 // isDeadVoter reports whether m has joined etcd, and its member has been down for longer than the grace.
 func (p *controlPlanePlanner) isDeadVoter(m *machine.Snapshot) bool {
-	return m.Joined && m.Etcd.Failing() && p.quorum.IsVoter(m.Name) && !state.Restarting(m) && p.isPast(p.graceEnds(m))
+	return p.isVoterDown(m) && m.Etcd.Failing() && !state.Restarting(m) && p.isPast(p.graceEnds(m))
 }
 
 // reliableBesides counts the machines, other than m, that match and can be relied on. It stops at

@@ -47,7 +47,7 @@ func TestControlPlaneRules(t *testing.T) {
 		{"2: the first machine needs no quorum", neverServed, "", "create FirstMachine -"},
 		{"2: zero replicas get no machine", controlPlane{}, "", "none Settled"},
 
-		{"3: a repair comes before an update in place", three, "m1 updating; m2; m3 dead awaiting", "delete Repair m3"},
+		{"3: a repair comes before an update in place", controlPlane{Replicas: 5}, "m1 updating; m2; m3 dead awaiting; m4; m5", "delete Repair m3"},
 		{"3: a repair comes before a surge", three, "m1 outdated; m2; m3 degraded awaiting", "delete Repair m3"},
 		{"3: a repair asked for comes first", three, "m1 awaiting; m2 awaiting repair-requested; m3", "delete Repair m2"},
 		{"3: first skips what is not removable", three, "m1 awaiting repair-requested; m2 etcd-down awaiting; m3", "delete Repair m2"},
@@ -116,7 +116,7 @@ func TestControlPlaneRules(t *testing.T) {
 		{"7: nothing is serving", three, "m1 api-down awaiting; m2 api-down; m3 api-down", "blocked NothingServing m1 m2 m3"},
 		{"7: nodeless machines make quorum unprovable", three, "m1; m2 nodeless awaiting; m3 nodeless awaiting", "blocked QuorumUnprovable m2 m3"},
 		{"7: a member list settles it", listed("m1"), "m1; m2 nodeless awaiting; m3 nodeless awaiting", "delete Repair m2"},
-		{"7: unless it shows a dead voter with no machine", listed("m1 x+ y"), "m1; m2 nodeless awaiting; m3 nodeless awaiting", "blocked EtcdMembership m2 m3"},
+		{"7: unless it shows a dead voter with no machine", listed("m1+ x+ y"), "m1; m2 nodeless awaiting; m3 nodeless awaiting", "blocked EtcdMembership m2 m3"},
 		{"7: such a voter also holds a scale-down", listed("m1 m2 m3 m4 x y z"), "m1; m2; m3; m4", "blocked EtcdMembership"},
 		{"7: the last machine is never deleted", controlPlane{}, "m1", "blocked LastMachine m1"},
 		{"7: nor are the others", controlPlane{}, "m1; m2", "blocked LastMachine m1 m2"},

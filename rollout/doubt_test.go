@@ -89,7 +89,7 @@ func TestControlPlanesInDoubt(t *testing.T) {
 
 		{"no voter goes beside a reboot", deleteFirst, "m1 outdated repairing; " + old, "wait Repairing m1"},
 		{"not even for a repair", controlPlane{Replicas: 5}, "m1 awaiting; m2; m3; m4; m5 updating", "wait Updating m5"},
-		{"but a dead one does", three, "m1 dead awaiting; m2; m3 repairing", "delete Repair m1"},
+		{"nor one that looks dead, since it may still vote", three, "m1 dead awaiting; m2; m3 repairing", "wait Repairing m3"},
 		{"a wait for a restart says when time would end it", retried(3, 1, 15*time.Minute), "m1 dead awaiting; m2; m3 updating", "wait Updating m3 +5m0s"},
 
 		{"a new machine that failed its check keeps the old ones", three, "m1 outdated; " + old + "new check-failed", "blocked BrokenMachine new"},
@@ -198,4 +198,46 @@ func TestSecondRepairKeepsTheCountOfTheFirst(t *testing.T) {
 	assert.Zero(t, attempt(time.Hour, "m2 dead awaiting; m3; m4; m5"), "the series has ended")
 	assert.Zero(t, attempt(time.Minute, "m2 dead awaiting outdated; m3; m4; m5"), "the configuration has changed")
 	assert.Zero(t, attempt(time.Minute, "m2 dead awaiting; m3; m4; m5; new age=1s"), "the replacement has the count")
+}
+
+func TestTheMemberListDecidesWhoIsLive(t *testing.T) {
+	heard := func(members string) controlPlane { return controlPlane{Replicas: 3, Members: sketch.Members(members)} }
+	runControlPlane(t, []controlPlaneCase{
+		{"a voter that has just died keeps another from going", heard("m1+ m2 m3+"), "m1; m2; m3 api-down awaiting", "blocked BrokenMachine m2"},
+		{"and a new one from coming", heard("m1+ m2 m3+"), "m1 outdated; m2; m3", "blocked BrokenMachine m2"},
+		{"it does not go for one missed answer", heard("m1 m2+ m3+"), "m1 outdated since=9h; m2; m3", "blocked Unobservable m1"},
+		{"but a mark is obeyed", heard("m1 m2+ m3+"), "m1 awaiting; m2; m3", "delete Repair m1"},
+		{"a stale bad status stops nothing", heard("m1+ m2+ m3+"), "m1 outdated; m2 etcd-unknown since=1h; m3", "create Replacement -"},
+	})
+}
+
+func TestAPlansObservedSinceAppliesToItsCheck(t *testing.T) {
+	back := func(plans, checks time.Duration) workers {
+		return workers{Replicas: 2, ObservedSince: now.Add(-plans), Check: &health.Check{FailingFor: 5 * time.Minute, ObservedSince: now.Add(-checks)}}
+	}
+	runWorkers(t, []workersCase{
+		{"the plan's", back(time.Minute, time.Hour), "m1; m2" + lost, "none Degraded m2 +4m0s"},
+		{"or the check's, if that is later", back(time.Hour, 2*time.Minute), "m1; m2" + lost, "none Degraded m2 +3m0s"},
+		{"for a start too", back(time.Minute, time.Hour), "m1; m2 nodeless age=1h", "none Degraded m2 +19m0s"},
+	})
+	runControlPlane(t, []controlPlaneCase{
+		{"and for the grace", controlPlane{Replicas: 3, ObservedSince: now.Add(-time.Minute)}, "m1 outdated dead since=1h; m2; m3", "wait Grace m1 +4m0s"},
+	})
+}
+
+func TestADeletionThatFailedUsesNoRetry(t *testing.T) {
+	for retries := range 2 {
+		plan := controlPlane{
+			Owned: sketch.Machines("m1 api-down awaiting age=30m; m2 age=20m"), Replicas: 1,
+			RetryLimits: health.RetryLimits{MaxRetries: &retries, RetryPeriod: time.Hour}, LastAttempt: health.Attempt{Machine: "m1", At: now.Add(-time.Minute), Retries: retries},
+		}
+		step, err := plan.Next(now)
+		require.NoError(t, err)
+		assert.Equal(t, health.Attempt{Machine: "m1", At: now, Retries: retries}, step.Attempt)
+
+		plan.Owned[0].Created = now // another machine of that name
+		step, err = plan.Next(now)
+		require.NoError(t, err)
+		assert.Equal(t, rollout.ReasonRetryLimit, step.Reason)
+	}
 }

@@ -29,7 +29,7 @@ func (f *findings) isMisplaced(m *machine.Snapshot) bool      { return f.misplac
 // judge gives each machine its verdict.
 func (s *survey) judge(check health.Check) error {
 	check.StartupTimeout = cmp.Or(check.StartupTimeout, s.join)
-	s.start, s.observedSince = max(s.join, check.StartupTimeout), check.ObservedSince
+	s.start, s.observedSince = max(s.join, check.StartupTimeout), clock.Latest(s.observedSince, check.ObservedSince)
 	if _, err := check.Judge(nil, s.now); err != nil {
 		return fmt.Errorf("Check: %w", err)
 	}

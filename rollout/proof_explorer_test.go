@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/health"
@@ -15,6 +16,7 @@ import (
 type explorer struct {
 	plan       rollout.ControlPlane
 	memberList bool
+	probes     bool          // the list says who is live
 	fixedFleet bool          // nothing may be created or deleted
 	outcomes   []kind        // what a new machine may become
 	known      map[state]int // the fewest sound machines in any run from a state, or onPath
@@ -70,9 +72,21 @@ func wrongViews(s state) iter.Seq[view] {
 	}
 }
 
+// staleViews yields each way in which a voter of s has died, and its statuses do not show that yet.
+func staleViews(s state) iter.Seq[view] {
+	return func(yield func(view) bool) {
+		for i, c := range s.cells() {
+			v := view{looks: s}
+			if v.looks[i] = c.become(sound); c.kind() == dead && s.hasQuorum() && !yield(v) {
+				return
+			}
+		}
+	}
+}
+
 // startMisled takes one step on a wrong view, and the rest on true ones.
 func (e *explorer) startMisled(s state, v view) error {
-	step, err := e.next(v)
+	step, err := e.next(s, v)
 	if err != nil || !acts(step) {
 		return err
 	}
@@ -91,6 +105,24 @@ func (e *explorer) startMisled(s state, v view) error {
 	return nil
 }
 
+// startStale checks one step on statuses that are too good. Only the member list can keep quorum then.
+func (e *explorer) startStale(s state, v view) error {
+	step, err := e.next(s, v)
+	if err != nil {
+		return err
+	}
+	after := s.each(func(i int, c cell) cell {
+		if slices.Contains(step.Machines, e.owned[i]) {
+			return 0
+		}
+		return c
+	})
+	if !after.hasQuorum() || step.Action == rollout.Create {
+		return fmt.Errorf("seeing %v: %v: takes a dead voter for live", v.looks, step)
+	}
+	return nil
+}
+
 func (e *explorer) follow(s state) (fewestSound int, err error) {
 	if fewest, ok := e.known[s]; ok {
 		if fewest == onPath {
@@ -99,7 +131,7 @@ func (e *explorer) follow(s state) (fewestSound int, err error) {
 		return fewest, nil
 	}
 	e.known[s] = onPath
-	step, err := e.next(view{looks: s})
+	step, err := e.next(s, view{looks: s})
 	if err != nil {
 		return 0, err
 	}
@@ -121,7 +153,7 @@ func (e *explorer) follow(s state) (fewestSound int, err error) {
 
 var cellNames = []string{"m0", "m1", "m2", "m3", "m4", "m5", "m6", "m7"}
 
-func (e *explorer) next(v view) (rollout.Step, error) {
+func (e *explorer) next(truth state, v view) (rollout.Step, error) {
 	plan := e.plan
 	e.owned, e.members = e.owned[:0], e.members[:0]
 	for i, c := range v.looks.cells() {
@@ -131,8 +163,9 @@ func (e *explorer) next(v view) (rollout.Step, error) {
 		}
 		e.snapshots[i] = c.snapshot(cellNames[i], now.Add(-age), plan.Topology)
 		e.owned = append(e.owned, &e.snapshots[i])
-		if member, ok := c.member(cellNames[i]); ok && e.memberList {
-			e.members = append(e.members, member)
+		if kinds[c.kind()].voter && e.memberList {
+			isLive := e.probes && kinds[truth[i].kind()].live && truth.hasQuorum()
+			e.members = append(e.members, health.Member{NodeName: cellNames[i], Live: isLive})
 		}
 	}
 	plan.Owned, plan.Members, plan.NeverInitialized = e.owned, e.members, plan.NeverInitialized || v.wiped

@@ -158,6 +158,14 @@ func warmUpOf(s state, outcome kind) cell {
 	return 0
 }
 
+// asListed takes a member with no machine for dead, unless the list says who is live.
+func (e *explorer) asListed(_ int, c cell) cell {
+	if e.memberList && !e.probes && c.kind() == nodelessLive {
+		return c.become(nodelessDead)
+	}
+	return c
+}
+
 // justify checks that a run has converged, or that what it is blocked by is true.
 func (e *explorer) justify(s state, step rollout.Step) error {
 	size, knownLive := len(s.cells()), s.count(e.works)
@@ -172,11 +180,11 @@ func (e *explorer) justify(s state, step rollout.Step) error {
 	case rollout.ReasonUpdateStuck:
 		justified = s.any(stuck)
 	case rollout.ReasonQuorumLost:
-		justified = e.stacked() && !s.hasQuorum()
+		justified = e.stacked() && !s.each(e.asListed).hasQuorum()
 	case rollout.ReasonQuorumUnprovable:
 		justified = e.stacked() && len(e.members) == 0 && s.count(cell.isJoined) < size && 2*knownLive <= size+1
 	case rollout.ReasonEtcdMembership:
-		justified = e.memberList && s.count(func(c cell) bool { return c.kind() == nodelessDead }) > 0
+		justified = e.memberList && s.count(func(c cell) bool { return e.asListed(0, c).kind() == nodelessDead }) > 0
 	case rollout.ReasonBrokenMachine:
 		justified = len(step.Subjects) > 0 && !slices.ContainsFunc(step.Subjects, func(m *machine.Snapshot) bool {
 			c := s[slices.Index(e.owned, m)]

@@ -31,9 +31,9 @@ func TestEverySmallControlPlane(t *testing.T) {
 		for _, plan := range plans() {
 			t.Run(fmt.Sprintf("replicas=%d,deleteFirst=%t,topology=%d", plan.Replicas, plan.DeleteFirst, plan.Topology), func(t *testing.T) {
 				t.Parallel()
-				total.Add(prove(t, plan, false) + proveFirstStart(t, plan))
+				total.Add(prove(t, plan, false, false) + proveFirstStart(t, plan))
 				if plan.Topology == machine.StackedEtcd {
-					total.Add(prove(t, plan, true))
+					total.Add(prove(t, plan, true, false) + prove(t, plan, true, true))
 				}
 				proved.Add(1)
 			})
@@ -59,17 +59,17 @@ func plansOf(sizes ...int) (plans []rollout.ControlPlane) {
 
 var everyMix = []cell{0, outdated, awaiting, outdated | awaiting, young, young | outdated, young | awaiting, young | outdated | awaiting}
 
-func prove(t *testing.T, plan rollout.ControlPlane, memberList bool) (states int64) {
+func prove(t *testing.T, plan rollout.ControlPlane, memberList, probes bool) (states int64) {
 	every := []kind{sound, degraded, apiDown, etcdDown, dead, nodeless, nodelessLive, nodelessDead}
 	few := []kind{sound, apiDown, dead, nodeless, nodelessDead}
 	if plan.Topology == machine.ExternalEtcd {
 		every, few = []kind{sound, degraded, apiDown, dead, nodeless}, []kind{sound, degraded, apiDown, nodeless}
 	}
-	good := &explorer{plan: plan, memberList: memberList, outcomes: []kind{sound}, known: map[state]int{}}
-	bad := &explorer{plan: plan, memberList: memberList, outcomes: append([]kind{nodeDown}, every...), known: map[state]int{}}
+	good := &explorer{plan: plan, memberList: memberList, probes: probes, outcomes: []kind{sound}, known: map[state]int{}}
+	bad := &explorer{plan: plan, memberList: memberList, probes: probes, outcomes: append([]kind{nodeDown}, every...), known: map[state]int{}}
 	try := func(s state, err error) {
 		if err != nil {
-			t.Fatalf("member list %t, from %v:\n%v", memberList, s, err)
+			t.Fatalf("member list %t, probes %t, from %v:\n%v", memberList, probes, s, err)
 		}
 	}
 	startInGood := func(cells []cell) {
@@ -90,6 +90,12 @@ func prove(t *testing.T, plan rollout.ControlPlane, memberList bool) (states int
 			for view := range wrongViews(s) {
 				states++
 				try(s, good.startMisled(s, view))
+			}
+			for view := range staleViews(s) {
+				if probes {
+					states++
+					try(s, good.startStale(s, view))
+				}
 			}
 		})
 		if n == 0 || n > upTo(2, 3) || memberList {

@@ -35,6 +35,10 @@ type Workers struct {
 	// Budgets only tighten this limit, and breakers stop these repairs.
 	Check *health.Check
 
+	// ObservedSince is as in [health.Check]. The later of the two applies. It is here too,
+	// so that an adapter can set it for a Check that you add later.
+	ObservedSince time.Time
+
 	// # Rollouts
 	//
 	// Percentages are of Replicas. MaxSurge rounds up. MaxUnavailable rounds down,

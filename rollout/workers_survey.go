@@ -40,7 +40,7 @@ func (w Workers) survey(now time.Time) (planner, error) {
 	}
 	p := &workerPlanner{plan: w, survey: survey{
 		now: now, owned: roster.Present(w.Owned), replicas: w.Replicas, policy: w.Policy, pause: pauseOf(w.Paused, w.Deleting),
-		inPlace: w.InPlace, fixed: w.Fixed, specChanged: w.SpecChanged,
+		inPlace: w.InPlace, fixed: w.Fixed, specChanged: w.SpecChanged, observedSince: w.ObservedSince,
 		timeouts: timeouts{minReady: w.MinReady, join: w.JoinTimeout, deletion: w.DeletionTimeout, update: w.UpdateTimeout},
 		room:     room{layout: failuredomain.Layout{Domains: w.Domains, Seed: w.Seed, Capacity: w.Capacity, Avoid: w.Avoid}, record: w.Setbacks, cannotCreate: w.CannotCreate},
 	}}

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/internal/sketch"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
@@ -116,12 +115,6 @@ func (c cell) snapshot(name string, created time.Time, topology machine.Topology
 		m.HealthCheck = machine.Unhealthy
 	}
 	return m
-}
-
-// member returns the machine's entry in etcd's member list, if it has one.
-func (c cell) member(name string) (health.Member, bool) {
-	k := &kinds[c.kind()]
-	return health.Member{NodeName: name, LiveWithoutMachine: k.live}, k.voter
 }
 
 // A state is a multiset of machines, sorted, with zeros after the last.

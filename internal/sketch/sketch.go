@@ -106,7 +106,7 @@ func Members(text string) []health.Member {
 	var members []health.Member
 	for _, word := range strings.Fields(text) {
 		members = append(members, health.Member{
-			NodeName: strings.TrimRight(word, "+?"), LiveWithoutMachine: strings.HasSuffix(word, "+"), Learner: strings.HasSuffix(word, "?"),
+			NodeName: strings.TrimRight(word, "+?"), Live: strings.HasSuffix(word, "+"), Learner: strings.HasSuffix(word, "?"),
 		})
 	}
 	return members

@@ -36,5 +36,5 @@ func TestMachines(t *testing.T) {
 }
 
 func TestMembers(t *testing.T) {
-	assert.Equal(t, []health.Member{{NodeName: "a"}, {NodeName: "b", LiveWithoutMachine: true}, {NodeName: "c", Learner: true}}, Members("a b+ c?"))
+	assert.Equal(t, []health.Member{{NodeName: "a"}, {NodeName: "b", Live: true}, {NodeName: "c", Learner: true}}, Members("a b+ c?"))
 }

@@ -31,6 +31,17 @@ func OnlyMemberUnknown(m *machine.Snapshot) bool {
 	return m.Etcd == machine.Unknown && m.Grade(machine.ExternalEtcd) >= machine.Serving && !NodeFailing(m)
 }
 
+// Grade is [machine.Snapshot.Grade], once quorum has said whether m is a voter, and whether that is live.
+func Grade(m *machine.Snapshot, t machine.Topology, isVoter, isLive bool) machine.Grade {
+	switch {
+	case isLive:
+		return m.Grade(machine.ExternalEtcd)
+	case isVoter:
+		return machine.Down
+	}
+	return m.Grade(t)
+}
+
 // NodeFailing reports whether m's node is unhealthy, unknown or deleted.
 func NodeFailing(m *machine.Snapshot) bool { return m.Node.Failing() || m.NodeDeleted }
 

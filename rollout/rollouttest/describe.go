@@ -19,6 +19,7 @@ import (
 func describeControlPlane(c rollout.ControlPlane) (always string, extras map[string]bool) {
 	return fmt.Sprint("Replicas ", c.Replicas), map[string]bool{
 		"DeleteFirst": c.DeleteFirst, "external etcd": c.Topology == machine.ExternalEtcd, "a member list": len(c.Members) > 0,
+		"Live members": slices.ContainsFunc(c.Members, isLive),
 	}
 }
 

@@ -139,9 +139,11 @@ func drawUpdateFaults(t *rapid.T, kinds []simulate.FaultKind, owned []*machine.S
 	return faults
 }
 
-func (p pool) members() (members []health.Member) {
+func isLive(m health.Member) bool { return m.Live }
+
+func (p pool) members(live bool) (members []health.Member) {
 	for _, m := range p.owned {
-		members = append(members, health.Member{NodeName: m.NodeName})
+		members = append(members, health.Member{NodeName: m.NodeName, Live: live})
 	}
 	return members
 }
@@ -151,7 +153,7 @@ func drawControlPlane(t *rapid.T, s settings[rollout.ControlPlane]) (simulate.Wo
 	plan := rollout.ControlPlane{Owned: p.owned, Replicas: p.replicas, Domains: p.domains, MinReady: p.minReady, DeleteFirst: rapid.Bool().Draw(t, "delete first")}
 	switch rapid.IntRange(0, 2).Draw(t, "etcd") {
 	case 1:
-		plan.Members = p.members()
+		plan.Members = p.members(s.strict && rapid.Bool().Draw(t, "live"))
 	case 2:
 		plan.Topology = machine.ExternalEtcd
 	}
@@ -163,7 +165,7 @@ func drawControlPlane(t *rapid.T, s settings[rollout.ControlPlane]) (simulate.Wo
 		plan.Owned, plan.Replicas, plan.Domains, plan.Setbacks, plan.Unowned = p.owned, p.replicas, p.domains, nil, nil
 		plan.Members, plan.History, plan.LastAttempt, plan.NeverInitialized = nil, nil, health.Attempt{}, false
 		if s.like.RequireMembers || len(s.like.Members) > 0 {
-			plan.Members = p.members()
+			plan.Members = p.members(slices.ContainsFunc(s.like.Members, isLive))
 		}
 	}
 	return world, plan

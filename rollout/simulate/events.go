@@ -249,7 +249,7 @@ func (r *run) strayMembers() []health.Member {
 }
 
 func strayMember(m health.Member) member {
-	return member{learner: m.Learner, started: true, live: m.LiveWithoutMachine}
+	return member{learner: m.Learner, started: true, live: m.Live}
 }
 
 func (r *run) etcd() (e etcd) {

@@ -34,7 +34,8 @@ func poolOfControlPlane(plan rollout.ControlPlane) pool {
 	return pool{terms{
 		controlPlane: true, stacked: plan.Topology == machine.StackedEtcd, deleteFirst: plan.DeleteFirst,
 		listsMembers: len(plan.Members) > 0 || plan.RequireMembers, hasOwnPolicy: !plan.Policy.IsZero(),
-		domains: plan.Domains, avoid: plan.Avoid, grace: plan.Grace, minReady: plan.MinReady, joinTimeout: plan.JoinTimeout, deletionTimeout: plan.DeletionTimeout,
+		probesMembers: slices.ContainsFunc(plan.Members, func(m health.Member) bool { return m.Live }),
+		domains:       plan.Domains, avoid: plan.Avoid, grace: plan.Grace, minReady: plan.MinReady, joinTimeout: plan.JoinTimeout, deletionTimeout: plan.DeletionTimeout,
 		inPlace: plan.InPlace, fixed: plan.Fixed, updateTimeout: plan.UpdateTimeout, rebalance: plan.Rebalance,
 		excuses: map[rollout.Reason]bool{
 			rollout.ReasonPaused: plan.Paused, rollout.ReasonOwnerDeleting: plan.Deleting, rollout.ReasonCannotCreate: plan.CannotCreate != "",
@@ -74,7 +75,7 @@ func poolOfWorkers(plan rollout.Workers) pool {
 
 // terms is the parts of a plan that stay the same for the whole run.
 type terms struct {
-	controlPlane, stacked, deleteFirst, listsMembers bool
+	controlPlane, stacked, deleteFirst, listsMembers, probesMembers bool
 
 	surge, unavailable             health.Limit
 	createWhileDeleting, slowStart bool

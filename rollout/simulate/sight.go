@@ -166,14 +166,14 @@ func (r *run) memberList() []health.Member {
 	if !r.seesMembers() {
 		return nil
 	}
-	members := slices.Clone(r.strayMembers())
+	members, hasQuorum := slices.Clone(r.strayMembers()), r.etcd().hasQuorum()
 	for _, h := range r.hosts {
 		if h.role != noMember {
-			members = append(members, health.Member{NodeName: h.nodeName(), Learner: h.role == learner, LiveWithoutMachine: h.member().live})
+			members = append(members, health.Member{NodeName: h.nodeName(), Learner: h.role == learner, Live: r.probesMembers && h.role == voter && h.member().live})
 		}
 	}
 	for i := range members {
-		members[i].Alarm = r.alarm
+		members[i].Alarm, members[i].Live = r.alarm, members[i].Live && hasQuorum // no read is linearizable without it
 	}
 	return members
 }

@@ -36,8 +36,9 @@ type World struct {
 //
 // Before each step, the world fills a copy of the plan with what a controller would see:
 // the machines, the replicas, the stored records, NeverInitialized and its Check's
-// ObservedSince. It fills in Members only if the plan has some, or has RequireMembers. It keeps
-// SpecChanged current only if the plan has one. It then calls next.
+// ObservedSince. It fills in Members only if the plan has some, or has RequireMembers. It says which
+// are Live only if the plan does, and keeps SpecChanged current only if the plan has one.
+// It then calls next.
 // Pass [rollout.ControlPlane.Next] for a forecast, or your own function to test it.
 //
 // The error is a [*Violation] if a step breaks a [Law], or the run never rests. It is
