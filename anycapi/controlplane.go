@@ -22,6 +22,7 @@ import (
 //
 // It is NeverInitialized only if no record and no status says that the control plane has served. If it
 // has a Machine, that also needs the Cluster, and no sign of a restore.
+//
 // It creates and deletes nothing while the cluster's infrastructure or certificates are missing.
 // Nor does kubeadm's plan while a topology upgrade is pending, if the owner is from Cluster API
 // 1.11 or later. CannotCreate then has the cause, and so has the name of a budget with no slot.

@@ -3,11 +3,12 @@
 //
 //	objects, err := anycapi.Read(cluster, machines)
 //	plan, err := objects.ControlPlane(controlPlane, now)
+//	plan.Members = members // from etcd
 //	step, err := plan.Next(now)
 //	victims, err := anycapi.Lookup(machines.Items, step.Machines...)
 //
 // It reads your objects by their JSON names, in v1beta1 or v1beta2. They may be typed,
-// unstructured or bytes. A plan is plain data: adjust it, then call its Next.
+// unstructured or bytes, in lists or maps. A plan is plain data: adjust it, then call its Next.
 //
 //   - Read: [Read], [Decode]
 //   - Plans: [Objects.ControlPlane], [Objects.MachineSet], [Objects.MachineDeployment]

@@ -19,7 +19,7 @@ const (
 	InitializedAnnotation = "machinepolicy/initialized"                     // on the control plane: "true" once it has served
 )
 
-// A provider's own code keeps its last attempt here, and so did the first release. K3s repairs nothing while it is set.
+// A provider's own code keeps its last attempt here, and so did an earlier release. K3s repairs nothing while it is set.
 const annotationInProgress = "controlplane.cluster.x-k8s.io/remediation-in-progress"
 
 // Records is what a step leaves for later plans to read. They are annotations,

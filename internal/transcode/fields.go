@@ -118,7 +118,7 @@ func isEmpty(v reflect.Value) bool {
 	return v.IsZero()
 }
 
-// zeroTest first tries the field of a struct that was set last time. That saves a tenth of the time to read a Machine.
+// zeroTest first tries the field of a struct that was set last time. That spares a walk through the empty ones.
 func zeroTest(v reflect.Value, hasOwnZero bool) func() bool {
 	if hasOwnZero {
 		return func() bool { return saysZero(v) }

@@ -7,7 +7,7 @@ import (
 
 // A link copies from one fixed place to another, as JSON would. It overwrites all that its last run wrote.
 //
-// Reflection finds the fields once. Copying a string through two pointers is then ten times as fast.
+// Reflection finds the fields once. A string is then copied through two pointers, with no call.
 type link struct {
 	strings []wire[string, string]
 	times   []wire[Time, time.Time]
