@@ -7,11 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
-	"github.com/machinepolicy/machinepolicy/selection"
 )
 
 // ControlPlane returns the plan for a control plane, which is any one object that [Decode] takes.
@@ -31,7 +29,7 @@ import (
 // For kubeadm, RKE2 and k3s it also has the surge, the retry limits and whether etcd is external.
 // Any surge but zero counts as one. Whatever its UpToDate condition says, a Machine is outdated if its
 // version differs, rolloutAfter has passed, or its certificates expire within rolloutBefore. No update meets
-// the last two, so such a Machine also has DeleteRequested. K3s writes no UpToDate, so set Outdated yourself there.
+// the last two, so such a Machine is also ReplaceOnly. K3s writes no UpToDate, so set Outdated yourself there.
 //
 // For any other provider, set [Objects.Conditions] first. The plan then has stacked etcd and a surge.
 //
@@ -80,7 +78,6 @@ func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, 
 		return rollout.ControlPlane{}, cp.fail(r.err)
 	}
 
-	var implied []*machine.Snapshot
 	snapshots := func(machines []*Object) (all []*machine.Snapshot) {
 		for _, m := range machines {
 			wanted := preset.wantedVersion(fields.spec.Version, m.version)
@@ -88,10 +85,7 @@ func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, 
 			// The controller that wrote UpToDate may be gone. But only a preset's versions can be compared.
 			s.Outdated = s.Outdated || isPreset && differs(m.version, wanted)
 			if fields.preset.wantsRolled(m, now) {
-				if !s.DeleteRequested {
-					implied = append(implied, s)
-				}
-				s.Outdated, s.DeleteRequested = true, true // a plan updates no machine that has this
+				s.Outdated, s.ReplaceOnly = true, true
 			}
 			all = append(all, s)
 		}
@@ -100,7 +94,7 @@ func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, 
 	plan.Owned, plan.Unowned = snapshots(owned), snapshots(where(o.machines, func(m *Object) bool {
 		return m.Namespace == cp.Namespace && m.ClusterName == cluster && has(m.Labels, labelControlPlane) && !cp.Controls(m)
 	}))
-	plan.Policy, plan.Budgets, plan.RequireMembers = serverPolicy(implied), r.freezes, plan.Topology == machine.StackedEtcd
+	plan.Budgets, plan.RequireMembers = r.freezes, plan.Topology == machine.StackedEtcd
 	o.preflightControlPlane(&plan, cp, served)
 	if err := cmp.Or(requireCreated(owned), recall(&plan, cp, owned)); err != nil {
 		return rollout.ControlPlane{}, err
@@ -116,18 +110,6 @@ func (o *Objects) clusterOf(cp *Object, owned []*Object) string {
 		return owned[0].ClusterName
 	}
 	return cp.ClusterName
-}
-
-// serverPolicy keeps a deletion that a person asked for ahead of those that the spec implies.
-func serverPolicy(implied []*machine.Snapshot) selection.Policy {
-	if len(implied) == 0 {
-		return selection.ControlPlane()
-	}
-	rules := selection.ControlPlane().Rules()
-	i := slices.IndexFunc(rules, func(r selection.Rule) bool { return r.Name() == selection.ReasonDeleteRequested })
-	rules[i] = selection.First(selection.ReasonDeleteRequested, filters.And(filters.DeleteRequested, filters.Not(named(implied))))
-	policy, _ := selection.New(rules...) // each name has passed before
-	return policy
 }
 
 // An alarm is listed by itself, or among a member's errors as in "memberID:123 alarm:NOSPACE".

@@ -23,6 +23,7 @@ type Snapshot struct {
 	Joined          bool // it has, or once had, a node; with no nodes, it has once worked
 	Deleting        bool // its deletion is under way
 	Outdated        bool // it must be replaced or updated; the caller decides why
+	ReplaceOnly     bool // no update can mend what makes it outdated, such as its age
 	Updating        bool // it is being updated in place
 	DeleteRequested bool // someone asked that it go first when the pool shrinks
 	RepairRequested bool // someone asked that a health check find it unhealthy
@@ -39,10 +40,10 @@ type Snapshot struct {
 	Readiness   Status // whatever else a worker needs before it takes load, such as readiness gates
 
 	// Since is when the machine last went from working to failing, or back. That goes by all
-	// the statuses but HealthCheck. If it is zero, a failure gets no grace: a plan believes it at once.
+	// the statuses but HealthCheck. If it is zero, no failure is taken for lasting, so a plan that needs to know is blocked.
 	Since time.Time
 
-	DeletingSince time.Time // when its deletion began, if known; it implies Deleting
+	DeletingSince time.Time // when its deletion began; it implies Deleting, and without it a hung drain never times out
 
 	// UpdatedAt is when its latest update in place began or, once that is over, ended.
 	// Without it, an update never counts as stuck, and the machine is not waited for afterwards.

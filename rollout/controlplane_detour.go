@@ -31,7 +31,7 @@ func (p *controlPlanePlanner) undoDetour() {
 		return
 	}
 	others := slices.DeleteFunc(p.room.domains(), func(domain string) bool { return !p.detours[domain].IsZero() })
-	p.room.layout.Avoid = append(others, p.plan.Avoid...)
+	p.room.layout.Avoid = slices.Concat(others, p.plan.Avoid)
 	misplaced := p.findMisplaced(1, nil)
 	p.move(misplaced[:min(1, len(misplaced))]...)
 }

@@ -312,5 +312,5 @@ func TestASentenceOfAFleetDoesNotGrowWithIt(t *testing.T) {
 		require.Contains(t, steps[pools].String(), "kept for")
 		return testing.AllocsPerRun(1, func() { _ = steps[pools].String() })
 	}
-	assert.Equal(t, allocations(100), allocations(1000))
+	assert.InDelta(t, allocations(100), allocations(1000), 0)
 }

@@ -23,7 +23,7 @@ type extras struct {
 // suitsUpdate reports whether m is one that the caller would rather update than replace. A repair that
 // only the plan's own check asks for comes first. But while that is held, an update may mend the machine.
 func (s *survey) suitsUpdate(m *machine.Snapshot) bool {
-	return s.inPlace != nil && m.Outdated && !m.Updating && m.Joined && (s.fixed || !m.DeleteRequested && !state.AwaitsRepair(m)) && s.inPlace(m)
+	return s.inPlace != nil && m.Outdated && !m.ReplaceOnly && !m.Updating && m.Joined && (s.fixed || !m.DeleteRequested && !state.AwaitsRepair(m)) && s.inPlace(m)
 }
 
 // isSilent reports whether the host of m does not answer, and so cannot run an update.

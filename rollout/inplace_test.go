@@ -158,6 +158,7 @@ func TestWorkerUpdates(t *testing.T) {
 		{"a stuck one is said first", rolling(2, 0, 1), "m1 updating updated=1h; m2 nodeless age=1m", "blocked UpdateStuck m1 +19m0s"},
 		{"a machine without a node is replaced", inPlace(rolling(2, 0, 1)), "m1 outdated nodeless; m2", "delete Outdated m1"},
 		{"so is one that was asked to go", inPlace(rolling(2, 0, 1)), "m1 outdated delete-requested; m2", "delete Outdated m1"},
+		{"or that no update mends", inPlace(rolling(2, 0, 1)), "m1 outdated replace-only; m2", "delete Outdated m1"},
 		{"or awaits a repair", inPlace(limited(rolling(2, 0, 1), 0)), "m1 outdated awaiting; m2", "delete Outdated m1"},
 		{"none is updated beyond the replicas", inPlace(rolling(2, 1, 2)), "m1 outdated; m2 updating; m3", "delete Outdated m1"},
 		{"a dead machine does not stand by", inPlace(zoned(rolling(2, 1, 0))), "a1 in=a outdated node-down; b1 in=b outdated; new in=a", "delete Outdated a1"},

@@ -52,7 +52,7 @@ type Workers struct {
 
 	// InPlace matches the outdated machines that can be updated. The plan then returns [Update] where
 	// it would delete one. Pass [filters.Outdated] if all can be. A machine that has not joined,
-	// was asked to be deleted or that you have marked for repair is replaced all the same.
+	// is ReplaceOnly, was asked to be deleted or that you have marked for repair is replaced all the same.
 	InPlace filters.Func
 
 	// Fixed says that these hosts are all there is, so no step creates or deletes. InPlace then

@@ -82,7 +82,7 @@ func (b Book) Start(machines []*machine.Snapshot) {
 		for _, m := range machines {
 			if a := s.accounts.of(m); a != nil {
 				started := holder{use: disrupted}
-				a.usage, s.holders[m.Name] = a.usage.with(m, s.holders[m.Name], started), started
+				a.usage, s.holders[m.Name] = a.with(m, s.holders[m.Name], started), started
 			}
 		}
 	}

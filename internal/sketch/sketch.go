@@ -15,6 +15,7 @@ var Now = time.Date(2026, time.June, 1, 0, 0, 0, 0, time.UTC)
 
 var words = map[string]func(m *machine.Snapshot){
 	"outdated":         func(m *machine.Snapshot) { m.Outdated = true },
+	"replace-only":     func(m *machine.Snapshot) { m.ReplaceOnly = true },
 	"deleting":         func(m *machine.Snapshot) { m.Deleting = true },
 	"updating":         func(m *machine.Snapshot) { m.Updating = true },
 	"delete-requested": func(m *machine.Snapshot) { m.DeleteRequested = true },

@@ -129,7 +129,7 @@ func (r *run) scaleDownIsDeferred() bool {
 // isUpdatable is true even if h fails the plan's own check: while its repair is held, an update may mend it.
 func (r *run) isUpdatable(h *host) bool {
 	hasCallersMark := h.object.AwaitingRepair && !h.object.RepairExempt || h.object.DeleteRequested
-	return r.inPlace != nil && h.awaitsRollout() && (r.fixed || !hasCallersMark) && r.inPlace(h.shown)
+	return r.inPlace != nil && h.awaitsRollout() && !h.object.ReplaceOnly && (r.fixed || !hasCallersMark) && r.inPlace(h.shown)
 }
 
 // mayUpdate reports whether the pool has its replicas, every machine works, and v may stop.

@@ -15,7 +15,7 @@ func (d disruption) judgeUpdate() error {
 		switch {
 		case v.object.Updating, !v.actual.joined:
 			return d.broke(LawValid, "the step updates %s, which is updating already or has not joined", v)
-		case d.inPlace != nil && !d.inPlace(v.shown):
+		case d.inPlace != nil && !d.inPlace(v.shown), v.object.ReplaceOnly:
 			return d.broke(LawValid, "the step updates %s, which InPlace does not match", v)
 		case v.isSilent():
 			return d.broke(LawValid, "the step updates %s, whose host does not answer", v)
