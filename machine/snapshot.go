@@ -32,6 +32,10 @@ type Snapshot struct {
 	RepairExempt    bool // it is judged, but never repaired
 	Unobservable    bool // the caller could not look at it, so its statuses say nothing
 
+	// NodeDeleted says that its node is known to be gone. That counts as an unhealthy
+	// Node, and a health check finds the machine unhealthy at once.
+	NodeDeleted bool
+
 	APIServer   Status // control plane only
 	Etcd        Status // its etcd member; leave unreported if etcd is external
 	Components  Status // the other control-plane components
@@ -48,10 +52,6 @@ type Snapshot struct {
 	// UpdatedAt is when its latest update in place began or, once that is over, ended.
 	// Without it, an update never counts as stuck, and the machine is not waited for afterwards.
 	UpdatedAt time.Time
-
-	// NodeDeleted says that its node is known to be gone. That counts as an unhealthy
-	// Node, and a health check finds the machine unhealthy at once.
-	NodeDeleted bool
 
 	// Only health checks read the remaining fields.
 

@@ -22,8 +22,11 @@ func (e *entry) isFree() bool { return e.hold.isZero() }
 
 func (a agenda) where(match func(*entry) bool) agenda {
 	var matching agenda
-	for _, e := range a {
+	for i, e := range a {
 		if match(e) {
+			if matching == nil {
+				matching = make(agenda, 0, len(a)-i) // growing a long list costs more than filling it
+			}
 			matching = append(matching, e)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 // due lists the repairs, the surplus and the rollouts.
 func (p *workerPlanner) due() []due {
 	list := make([]due, 0, len(p.old))
-	for _, m := range filters.Select(p.staying, p.awaitsRepair) {
+	for _, m := range filters.Select(p.awaiting, filters.Not(filters.Deleting)) {
 		list = append(list, p.repairOf(m))
 	}
 	surplus, named := p.surplus()
@@ -138,7 +138,7 @@ func awaitsNewSpec(m *machine.Snapshot) bool { return m.Outdated && !m.Updating 
 // aboveCeiling returns how many staying machines no surge can explain.
 func (p *workerPlanner) aboveCeiling() int {
 	n := len(p.staying) - p.replicas
-	if len(p.old) > 0 || slices.ContainsFunc(p.staying, filters.And(p.awaitsRepair, p.isAvailable)) {
+	if len(p.old) > 0 || slices.ContainsFunc(p.awaiting, p.isAvailable) {
 		n -= p.ceiling
 	}
 	return max(0, n)

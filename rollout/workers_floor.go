@@ -155,9 +155,13 @@ func (a *allowance) letGo(policy selection.Policy, candidates []*machine.Snapsho
 	if len(p.misplaced) > 0 && slices.ContainsFunc(candidates, filters.Outdated) { // or a move would rely on a machine that goes next
 		candidates = filters.Select(candidates, filters.Not(p.isMisplaced))
 	}
-	if p.inPlace != nil {
-		updates := p.updates(a.dueOf(policy.Victim(p.choosing(candidates))))
-		candidates = filters.Select(candidates, func(m *machine.Snapshot) bool { return p.updates(a.dueOf(m)) == updates })
+	if isUpdated := func(m *machine.Snapshot) bool { return p.updates(a.dueOf(m)) }; p.inPlace != nil {
+		updated, deleted := split(candidates, isUpdated)
+		if len(deleted) == 0 || len(updated) > 0 && isUpdated(policy.Victim(p.choosing(candidates))) {
+			candidates = updated
+		} else {
+			candidates = deleted
+		}
 	}
 	return a.take(policy, p.choosing(candidates), min(len(candidates), a.mayWork)) // so that only those who go are sorted
 }

@@ -26,6 +26,7 @@ type workerPlanner struct {
 
 	staying      []*machine.Snapshot // not deleting
 	old, current []*machine.Snapshot // of those, the ones that need a rollout, and the others
+	awaiting     []*machine.Snapshot // repair, even if they are deleting
 
 	maxSurge, maxUnavailable int
 	ceiling                  int // how far above Replicas a surge or a move may take the pool
@@ -51,6 +52,7 @@ func (w Workers) survey(now time.Time) (planner, error) {
 	if p.replicas == 0 && !w.ScaleToZero && p.pause.isZero() && slices.ContainsFunc(p.staying, filters.Not(filters.DeleteRequested)) {
 		return nil, errors.New("Replicas is 0, which would delete every machine: set Replicas, or ScaleToZero if you mean it")
 	}
+	p.awaiting = p.where(p.awaitsRepair)
 	p.room.dead = p.deadDomains()
 	if p.ceiling = p.maxSurge; w.Rebalance {
 		p.ceiling = max(1, p.maxSurge)
@@ -61,7 +63,7 @@ func (w Workers) survey(now time.Time) (planner, error) {
 	if len(p.staying) > p.replicas {
 		p.nextStart = p.joins(filters.Select(p.staying, filters.And(p.isJoining, p.hasNotStarted))).until
 	}
-	for _, m := range filters.Select(p.staying, filters.RepairRequested) {
+	for _, m := range filters.Select(p.awaiting, filters.Not(filters.Deleting)) {
 		p.changeAt = clock.Earliest(p.changeAt, p.blip(m).until)
 	}
 	p.suspectOutage()
@@ -85,7 +87,7 @@ func (p *workerPlanner) readLimits() (err error) {
 // deadDomains returns the domains in which two or more machines await repair and none works, if one works elsewhere.
 func (p *workerPlanner) deadDomains() []string {
 	awaiting, alive := map[string]int{}, map[string]bool{}
-	for _, m := range filters.Select(p.owned, p.awaitsRepair) {
+	for _, m := range p.awaiting {
 		awaiting[m.FailureDomain]++
 	}
 	if len(awaiting) == 0 {
