@@ -27,6 +27,7 @@ type Check struct {
 	//
 	// Say a machine loses its status for a minute, and so seems not to have joined. If its
 	// Since is after its creation, it gets this time too, even if its StartupTimeout is over.
+	// With no FailingFor, it gets five minutes if its Since is after the StartupTimeout.
 	FailingFor time.Duration
 
 	NodeConditions    []Timeout // over [machine.Snapshot.NodeConditions]
@@ -117,11 +118,7 @@ func (c Check) timedCauses(m *machine.Snapshot, now time.Time) []Cause {
 	if !m.Joined {
 		cause := Cause{Reason: ReasonNotJoined}
 		if c.StartupTimeout > 0 {
-			start := clock.Latest(m.Created, m.Provisioned, c.ClusterReady, c.ObservedSince)
-			cause.Deadline = start.Add(c.StartupTimeout)
-			if c.FailingFor > 0 && m.Since.After(m.Created) {
-				cause.Deadline = clock.Latest(cause.Deadline, m.Since.Add(c.FailingFor))
-			}
+			cause.Deadline = c.joinDeadline(m)
 		}
 		causes = append(causes, cause)
 	}
@@ -134,6 +131,15 @@ func (c Check) timedCauses(m *machine.Snapshot, now time.Time) []Cause {
 	}
 	causes = append(causes, c.bad(m, ReasonNodeCondition, m.NodeConditions, c.NodeConditions)...)
 	return append(causes, c.bad(m, ReasonMachineCondition, m.Conditions, c.MachineConditions)...)
+}
+
+// joinDeadline allows for a machine that has joined, and has only just lost its status.
+func (c Check) joinDeadline(m *machine.Snapshot) time.Time {
+	deadline := clock.Latest(m.Created, m.Provisioned, c.ClusterReady, c.ObservedSince).Add(c.StartupTimeout)
+	if m.Since.After(m.Created) && (c.FailingFor > 0 || m.Since.After(deadline)) {
+		return clock.Latest(deadline, m.Since.Add(cmp.Or(c.FailingFor, state.Grace)))
+	}
+	return deadline
 }
 
 // deadline is zero for a failure whose start is not known. A node's clock may be wrong, so no timeout starts before m was created.

@@ -179,7 +179,7 @@ func TestFailingFor(t *testing.T) {
 	assert.Equal(t, health.Unhealthy, lost(check, ""), "one that never joined has no Since")
 	assert.Equal(t, health.Unhealthy, lost(health.Check{FailingFor: time.Hour}, "age=10m since=10m"), "or has its creation there")
 	assert.Equal(t, health.Suspect, lost(health.Check{FailingFor: time.Minute, ObservedSince: now}, "since=1h"), "that timeout is not cut short")
-	assert.Equal(t, health.Unhealthy, lost(health.Check{}, "since=-1m"), "without FailingFor, Since is not read")
+	assert.Equal(t, health.Suspect, lost(health.Check{}, "since=-1m"), "without FailingFor, it gets five minutes")
 
 	check.ObservedSince = now.Add(-time.Minute)
 	assert.Equal(t, "m1 is suspect: its statuses fail (deadline 2026-06-01T00:04:00Z).", judge(t, check, "m1 node-down since=1h").Verdicts[0].String())

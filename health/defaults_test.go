@@ -93,3 +93,16 @@ func TestOfSeveralBudgetsTheLongestSpeaks(t *testing.T) {
 		assert.Equal(t, want, a.Deferred[0].By)
 	}
 }
+
+func TestAMachineThatHasJustLostItsStatusGetsFiveMinutes(t *testing.T) {
+	check := health.Check{StartupTimeout: 10 * time.Minute}
+	for machine, want := range map[string]health.State{
+		"m1 nodeless age=9h since=4m":   health.Suspect,
+		"m1 nodeless age=9h since=5m":   health.Unhealthy,
+		"new nodeless age=10m since=1m": health.Unhealthy,
+	} {
+		report, err := check.Judge(sketch.Machines(machine), now)
+		require.NoError(t, err)
+		assert.Equal(t, want, report.Verdicts[0].State, machine)
+	}
+}

@@ -15,7 +15,7 @@ import (
 	"github.com/machinepolicy/machinepolicy/selection"
 )
 
-const defaultGrace, defaultMinReady = 5 * time.Minute, 5 * time.Minute
+const defaultMinReady = 5 * time.Minute
 
 // A controlPlanePlanner is a survey, with the facts that only a control plane has.
 type controlPlanePlanner struct {
@@ -38,7 +38,7 @@ type controlPlanePlanner struct {
 }
 
 func (c ControlPlane) survey(now time.Time) (planner, error) {
-	c.Grace, c.Rebalance = cmp.Or(c.Grace, defaultGrace), c.Rebalance && !c.Fixed
+	c.Grace, c.Rebalance = cmp.Or(c.Grace, state.Grace), c.Rebalance && !c.Fixed
 	p := &controlPlanePlanner{plan: c, survey: survey{
 		now: now, owned: roster.Sorted(c.Owned), replicas: c.Replicas, policy: c.Policy, pause: pauseOf(c.Paused, c.Deleting),
 		inPlace: c.InPlace, fixed: c.Fixed, specChanged: c.SpecChanged, observedSince: c.ObservedSince,

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
@@ -71,7 +72,7 @@ func (p *workerPlanner) silentHost(d due) hold {
 	if !isSilent(m) || !p.suitsUpdate(m) {
 		return hold{}
 	}
-	if ends := p.graceEnds(m, defaultGrace); !ends.IsZero() {
+	if ends := p.graceEnds(m, state.Grace); !ends.IsZero() {
 		return hold{reason: ReasonGrace, until: ends}.onlyIf(!p.isPast(ends))
 	}
 	return untimed(m)

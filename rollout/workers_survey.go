@@ -148,6 +148,6 @@ func (p *workerPlanner) blip(m *machine.Snapshot) hold {
 	if !m.RepairRequested || !p.awaitsRepair(m) || p.failsCheck(m) || !m.Joined || m.NodeDeleted || !state.Failing(m) {
 		return hold{}
 	}
-	ends := cmp.Or(p.graceEnds(m, defaultGrace), p.nextStart)
+	ends := cmp.Or(p.graceEnds(m, state.Grace), p.nextStart)
 	return hold{reason: ReasonGrace, until: ends}.onlyIf(p.now.Before(ends))
 }

@@ -10,6 +10,9 @@ import (
 // UpdateTimeout is how long an update in place may take by default.
 const UpdateTimeout = time.Hour
 
+// Grace is how long a failure may last by default before it is believed.
+const Grace = 5 * time.Minute
+
 // AwaitsRepair reports whether m is marked for its owner to replace.
 func AwaitsRepair(m *machine.Snapshot) bool { return NotJudged.AwaitsRepair(m) }
 
