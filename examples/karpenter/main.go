@@ -39,9 +39,6 @@ func (spec budgetSpec) budget(name string) (health.Budget, error) {
 		Scope:            filters.Joined, // only initialized nodes count
 		CountUnavailable: true,           // a node that is not ready uses up room
 	}
-	if len(spec.reasons) == 0 {
-		budget.Kinds = []health.Kind{drifted, empty, underutilized}
-	}
 	if spec.schedule != "" {
 		schedule, err := cron.ParseStandard(spec.schedule)
 		if err != nil {
