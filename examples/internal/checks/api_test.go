@@ -18,7 +18,7 @@ import (
 const module = "github.com/machinepolicy/machinepolicy/"
 
 var layers = []string{
-	"machine", "filters", "failuredomain", "selection", "health", "rollout", "rollout/simulate",
+	".", "machine", "filters", "failuredomain", "selection", "health", "rollout", "rollout/simulate",
 	"selection/selectiontest", "rollout/rollouttest", "anycapi",
 }
 
