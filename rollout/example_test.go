@@ -65,7 +65,7 @@ func ExampleControlPlane_Next() {
 	owned := []*machine.Snapshot{running("m1", "a"), running("m2", "b"), running("m3", "c")}
 	owned[1].Outdated = true
 
-	plan := rollout.ControlPlane{Owned: owned, Replicas: 3, Domains: []string{"a", "b", "c"}, Seed: "my-cluster", MinReady: 10 * time.Minute}
+	plan := rollout.ControlPlane{Owned: owned, Replicas: 3, Domains: []string{"a", "b", "c"}, Seed: "my-cluster"}
 	step, err := plan.Next(now)
 	if err != nil {
 		log.Fatal(err)
@@ -86,7 +86,7 @@ func ExampleStep_Remedy() {
 	owned := []*machine.Snapshot{running("old", ""), running("new", "")}
 	owned[0].Outdated, owned[1].APIServer = true, machine.Unhealthy
 
-	step, err := rollout.ControlPlane{Owned: owned, Replicas: 1, MinReady: 10 * time.Minute}.Next(now)
+	step, err := rollout.ControlPlane{Owned: owned, Replicas: 1}.Next(now)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -113,12 +113,12 @@ func ExampleWorkers_Next() {
 
 // The servers come first, but a repair comes before any rollout.
 func ExampleFleet() {
-	servers := rollout.ControlPlane{Replicas: 3, DeleteFirst: true, MinReady: 10 * time.Minute}
+	servers := rollout.ControlPlane{Replicas: 3, DeleteFirst: true}
 	servers.Owned = []*machine.Snapshot{running("m1", "a"), running("m2", "b"), running("m3", "c")}
 	workers := rollout.Workers{Owned: []*machine.Snapshot{running("w1", "a")}, Replicas: 1}
 	servers.Owned[0].Outdated, workers.Owned[0].AwaitingRepair = true, true
 
-	budgets := []health.Budget{{Name: "cluster", Max: health.Count(1), Kinds: []health.Kind{health.KindRepair, health.KindRollout}}}
+	budgets := []health.Budget{{Name: "cluster", Max: health.Count(1)}}
 	steps, err := rollout.Fleet{Pools: []rollout.Plan{servers, workers}, Budgets: budgets}.Next(now)
 	if err != nil {
 		log.Fatal(err)
@@ -135,7 +135,7 @@ func ExampleControlPlane_Explain() {
 	owned := []*machine.Snapshot{running("m1", "a"), running("m2", "b"), running("m3", "c"), running("m4", "a")}
 	owned[0].Outdated, owned[1].Outdated = true, true
 
-	why, err := rollout.ControlPlane{Owned: owned, Replicas: 3, MinReady: 10 * time.Minute}.Explain(now)
+	why, err := rollout.ControlPlane{Owned: owned, Replicas: 3}.Explain(now)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -165,22 +165,24 @@ func ExampleWorkers_Explain() {
 	// Needed - w2 stays: the pool cannot spare it until a replacement works.
 }
 
-// No rollout from midnight until six. Repairs go on.
-func ExampleWorkers_Next_freeze() {
+// Rollouts go on only from 02:00 until 06:00. Repairs go on at any time.
+func ExampleWorkers_Next_maintenanceWindow() {
 	owned := []*machine.Snapshot{running("w1", "")}
 	owned[0].Outdated = true
 
-	midnight := func(after time.Time) time.Time { return after.Truncate(24 * time.Hour).Add(24 * time.Hour) }
+	atTwo := func(after time.Time) time.Time {
+		return after.Add(-2 * time.Hour).Truncate(24 * time.Hour).Add(26 * time.Hour)
+	}
 	freeze := health.Budget{
-		Name: "night", Kinds: []health.Kind{health.KindRollout}, Max: health.Count(0),
-		Window: health.Window{Next: midnight, Duration: 6 * time.Hour},
+		Name: "daytime", Kinds: []health.Kind{health.KindRollout}, Max: health.Count(0),
+		Window: health.Window{Next: atTwo, Duration: 4 * time.Hour, Outside: true},
 	}
 	step, err := rollout.Workers{Owned: owned, Replicas: 1, Budgets: []health.Budget{freeze}}.Next(now)
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(step.Action, "for", step.RecheckAt.Sub(now))
-	// Output: wait for 6h0m0s
+	// Output: wait for 2h0m0s
 }
 
 // A machine never joins in zone c, so its replacement goes elsewhere.

@@ -12,8 +12,8 @@ import (
 // in policy order.
 //
 // Say domain a has all 3 replicas, and b and c are empty. Two of a's machines are
-// misplaced. To move them, set Rebalance on a plan of package rollout. That also waits
-// for setbacks. If you mark them outdated yourself, the plan deletes each replacement that avoids one.
+// misplaced. To move them, set Rebalance on a plan of package rollout. That creates first,
+// and waits for setbacks.
 //
 // It looks at the owned machines that are not deleting, outdated or about to be repaired.
 // A blank domain is a missing status, so that machine is not misplaced.

@@ -19,7 +19,7 @@ type server struct {
 	booted            time.Time
 	ready             string    // its node's Ready condition; blank until it first has a node
 	since             time.Time // when ready last changed
-	deleting          bool
+	deleted           time.Time // when its deletion began, if it has
 }
 
 // A pool is what your controller sees at one reconcile.
@@ -37,7 +37,7 @@ func (p pool) snapshots() (owned []*machine.Snapshot) {
 	for _, s := range p.servers {
 		owned = append(owned, &machine.Snapshot{
 			Name: s.host, FailureDomain: s.rack, Created: s.booted,
-			Joined: s.ready != "", Outdated: s.image != p.image, Deleting: s.deleting,
+			Joined: s.ready != "", Outdated: s.image != p.image, DeletingSince: s.deleted,
 			Node: machine.ParseStatus(s.ready), Since: s.since, Unobservable: p.offline,
 		})
 	}
@@ -55,7 +55,7 @@ func (p pool) plan() rollout.Workers {
 	return rollout.Workers{
 		Owned: p.snapshots(), Replicas: p.replicas, Domains: p.racks, Seed: "my-cluster", Setbacks: p.setbacks,
 		Check:    &health.Check{FailingFor: 5 * time.Minute, ObservedSince: p.watching},
-		MaxSurge: health.Count(1),
+		MaxSurge: health.Count(1), JoinTimeout: 20 * time.Minute,
 	}
 }
 

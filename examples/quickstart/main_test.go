@@ -38,7 +38,7 @@ func TestLoopUnderFaults(t *testing.T) {
 }
 
 func serverOf(m *machine.Snapshot) server {
-	s := server{host: m.Name, rack: m.FailureDomain, image: "new", booted: m.Created, since: m.Since, deleting: m.Deleting}
+	s := server{host: m.Name, rack: m.FailureDomain, image: "new", booted: m.Created, since: m.Since, deleted: m.DeletingSince}
 	if m.Outdated {
 		s.image = "old"
 	}

@@ -36,7 +36,7 @@ func ExampleCheckControlPlane() {
 // A controller with stacked etcd, a surge, no member list, and no capacities or freezes.
 func ExampleLike() {
 	inTest(func(t testing.TB) {
-		ours := rollout.ControlPlane{MinReady: 10 * time.Minute, JoinTimeout: 3 * time.Minute}
+		ours := rollout.ControlPlane{JoinTimeout: 3 * time.Minute}
 		step := func(seen rollout.ControlPlane, now time.Time) (rollout.Step, error) {
 			plan := ours
 			plan.Owned, plan.Replicas, plan.Domains, plan.Setbacks = seen.Owned, seen.Replicas, seen.Domains, seen.Setbacks

@@ -26,7 +26,7 @@ func onePerZone(outdated bool) (owned []*machine.Snapshot) {
 
 // What happens if zone c dies?
 func ExampleWorld_ControlPlane() {
-	plan := rollout.ControlPlane{Owned: onePerZone(false), Replicas: 3, Domains: []string{"a", "b", "c"}, MinReady: 5 * time.Minute}
+	plan := rollout.ControlPlane{Owned: onePerZone(false), Replicas: 3, Domains: []string{"a", "b", "c"}}
 	check := health.Check{StartupTimeout: 10 * time.Minute, NodeConditions: []health.Timeout{{Type: "Ready", Status: "Unknown", After: 5 * time.Minute}}}
 
 	world := simulate.World{Start: now, Check: &check, Faults: []simulate.Fault{{Kind: simulate.DomainDown, Domain: "c"}}}
