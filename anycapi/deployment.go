@@ -16,6 +16,8 @@ import (
 //
 //   - Whatever its UpToDate condition says, a Machine is outdated if its set is of an old
 //     revision, or its version differs from the template's.
+//   - Once rollout.after has passed, the Machines of each older set are outdated and ReplaceOnly. The plan
+//     sees that it has passed from a set created since then, or from the Machine's own UpToDate condition.
 //   - It counts a set with no owner that it would adopt. No Machine of such a set is
 //     deleted, nor of a paused one.
 //   - It creates and repairs nothing if its status counts more Machines than the objects have.

@@ -25,13 +25,15 @@ type poolFields struct {
 	} `json:"deletion"`
 	Remediation remediation `json:"remediation"`
 	Rollout     struct {
-		Strategy strategy `json:"strategy"`
+		After    timestamp `json:"after"`
+		Strategy strategy  `json:"strategy"`
 	} `json:"rollout"`
 
 	// V1beta1.
-	MinReadySeconds int32    `json:"minReadySeconds"`
-	DeletePolicy    string   `json:"deletePolicy"`
-	Strategy        strategy `json:"strategy"`
+	MinReadySeconds int32     `json:"minReadySeconds"`
+	DeletePolicy    string    `json:"deletePolicy"`
+	RolloutAfter    timestamp `json:"rolloutAfter"`
+	Strategy        strategy  `json:"strategy"`
 
 	status struct {
 		Replicas int32 `json:"replicas"`

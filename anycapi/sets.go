@@ -1,8 +1,10 @@
 package anycapi
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
@@ -62,6 +64,27 @@ func isOld(set, md *Object) bool {
 	own, err := strconv.Atoi(set.Annotations[annotationRevision])
 	current, _ := strconv.Atoi(md.Annotations[annotationRevision])
 	return err == nil && own < current
+}
+
+// expiry reports whether the set is older than the rollout.after of its deployment, which may be nil. Once that
+// time has passed, Cluster API replaces all of the set's Machines, however young, and updates none in place.
+// There is no clock here, so the proof that it has passed is a set that is not older.
+func (o *Objects) expiry(set, md *Object) (expires, hasExpired bool) {
+	if md == nil {
+		return false, false
+	}
+	after := cmp.Or(md.pool.Rollout.After, md.pool.RolloutAfter).Time
+	if set.created.IsZero() || !set.created.Before(after) {
+		return false, false
+	}
+	return true, slices.ContainsFunc(o.setsOf(md), func(other *Object) bool { return !other.created.Before(after) })
+}
+
+// reportsExpiry is the only sign of an expired set until a newer one exists. It may be
+// left from an earlier rollout.after, so it proves nothing about other Machines.
+func (o *Object) reportsExpiry() bool {
+	c := o.condition(conditionUpToDate)
+	return c.Status == "False" && strings.Contains(c.Message, "rolloutAfter expired")
 }
 
 // makesRepairs is false for a set whose marked Machines will stay, and so must take no slot.

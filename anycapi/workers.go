@@ -111,9 +111,13 @@ func (o *Objects) workers(owner *Object, sets []*Object, md *Object) (rollout.Wo
 			return rollout.Workers{}, err
 		}
 		old, isOffLimits := isOld(set, md), has(set.Annotations, annotationPaused) || set != owner && set.Controller.Name == ""
+		expires, hasExpired := o.expiry(set, md)
 		for _, m := range members {
 			s := o.forPlan(o.Conditions.forWorkers(), m, template.Version)
 			s.Outdated, s.RepairExempt = s.Outdated || old || differs(m.version, template.Version), s.RepairExempt || old
+			if hasExpired || expires && m.reportsExpiry() {
+				s.Outdated, s.ReplaceOnly = true, true
+			}
 			if isOffLimits || !mayDelete(set, m, s) {
 				protected = append(protected, s)
 			}

@@ -8,6 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/machinepolicy/machinepolicy/anycapi"
+	"github.com/machinepolicy/machinepolicy/filters"
+	"github.com/machinepolicy/machinepolicy/machine"
+	"github.com/machinepolicy/machinepolicy/rollout"
 	"github.com/machinepolicy/machinepolicy/selection"
 )
 
@@ -208,6 +211,51 @@ func TestMachineDeployment(t *testing.T) {
 			`anycapi: MachineSet "default/b": spec.selector: "Near" is not In, NotIn, Exists or DoesNotExist`},
 		{"a bad strategy", withSpec(object{"strategy.type": "abc"}), owner + `spec.strategy.type: "abc" is not RollingUpdate or OnDelete`},
 	})
+}
+
+func TestNoUpdateMeetsADeploymentsRolloutAfter(t *testing.T) {
+	after := now.Add(-10 * time.Minute)
+	for _, field := range []string{"spec.rollout.after", "spec.rolloutAfter"} {
+		start := func() demo {
+			d := newFleet()
+			d["md"].set(field, after).set("spec.rollout.strategy.rollingUpdate", object{"maxSurge": 0, "maxUnavailable": 1})
+			d["a1"].set("metadata.creationTimestamp", after.Add(time.Minute)) // only its set's age counts
+			return d
+		}
+		newerSet := func(d demo) { d["b"].set("metadata.creationTimestamp", after) }
+		reported := func(d demo) {
+			d["a1"].report("UpToDate=False/NotUpToDate").lately("message", "* MachineDeployment spec.rolloutAfter expired")
+		}
+		for _, tt := range []struct {
+			story       string
+			edit        func(demo)
+			replaceOnly string
+			action      rollout.Action
+		}{
+			{"a newer set shows that the time has passed", all(newerSet, makeOld), "a1 a2 a3", rollout.Delete},
+			{"even before the revisions do", newerSet, "a1 a2 a3", rollout.Delete},
+			{"a Machine's condition speaks only for itself", reported, "a1", rollout.Delete},
+			{"the time may still be to come", makeOld, "", rollout.Update},
+			{"a condition with another cause", func(d demo) { d.report("a1", "UpToDate=False") }, "", rollout.Update},
+			{"both sets are newer", all(newerSet, makeOld, reported, func(d demo) { d["a"].set("metadata.creationTimestamp", after) }), "", rollout.Update},
+			{"the time was taken back", all(newerSet, makeOld, reported, func(d demo) { d["md"].set(field, nil) }), "", rollout.Update},
+			{"a set of unknown age", all(newerSet, func(d demo) { d["a"].set("metadata.creationTimestamp", nil) }), "", rollout.None},
+			{"OnDelete rolls nothing", all(newerSet, func(d demo) { d["md"].set("spec.rollout.strategy.type", "OnDelete") }), "a1 a2 a3", rollout.None},
+		} {
+			t.Run(field+"/"+tt.story, func(t *testing.T) {
+				d := start()
+				tt.edit(d)
+				plan, err := machineDeployment(d.read(t), d)
+				require.NoError(t, err)
+				require.Equal(t, tt.replaceOnly, names(filters.Select(plan.Owned, func(m *machine.Snapshot) bool { return m.ReplaceOnly })))
+
+				plan.InPlace = filters.Outdated
+				step, err := plan.Next(now)
+				require.NoError(t, err)
+				require.Equal(t, tt.action, step.Action, step)
+			})
+		}
+	}
 }
 
 func TestDeletionPolicy(t *testing.T) {
