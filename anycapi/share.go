@@ -6,6 +6,7 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/internal/ledger"
 	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/selection"
@@ -14,7 +15,7 @@ import (
 // shareOf returns what a deployment's budget leaves for one of its sets, whose plan counts the owned Machines.
 //
 // Say maxInFlight is 3. Another set is deleting one Machine, and has one more that awaits repair and is first
-// in line. This set's budget is then 1.
+// in line. This set's budget is then 1. If none is left, the set waits, unless the others' work is stuck.
 //
 // Each set's controller plans alone. They agree because each hands out the slots of the whole
 // deployment, from the same snapshots and in the same order.
@@ -32,8 +33,9 @@ func (o *Objects) shareOf(budget health.Budget, set *Object, owned []*machine.Sn
 
 	// A repair may start although updates fill the budget. Its set keeps that slot, or hung updates would block each other.
 	left := max(admission.Room[others.Name], filters.Count(admission.Started, isOwned))
-	if share := health.Count(left); share != budget.Max {
-		budget.Name, budget.Max = fmt.Sprintf("%s (this set's share of %v)", budget.Name, budget.Max), share
+	if whole, _ := budget.Max.Of(0, health.RoundUp); left != whole { // Admit has checked it
+		budget.Name, budget.Max = fmt.Sprintf("%s (this set's share of %d)", budget.Name, whole), health.Count(left)
+		ledger.Lend(&budget, whole-left, filters.Select(all, others.Scope))
 	}
 	return budget, nil
 }

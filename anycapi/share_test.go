@@ -96,3 +96,43 @@ func TestADeferredRepairSaysThatTheBudgetIsShared(t *testing.T) {
 	d.report("b1", awaitingRepair)
 	require.Contains(t, stepOf(t, d, "b").String(), "MachineDeployment/md (this set's share of 1)")
 }
+
+func TestASetWaitsForASlotThatASiblingWillFree(t *testing.T) {
+	drains := func(name string, age time.Duration) func(demo) {
+		return func(d demo) { d[name].set("metadata.deletionTimestamp", now.Add(-age)) }
+	}
+	updates := func(age string) func(demo) { return func(d demo) { d.report("a1", "Updating=True@"+age) } }
+	firstInLine := func(d demo) { d.report("a2", awaitingRepair) }
+	for _, tt := range []struct {
+		story   string
+		slots   int
+		edit    func(demo)
+		want    rollout.Action
+		recheck time.Duration // zero is never
+	}{
+		{"a sibling's repair is first in line", 1, firstInLine, rollout.Wait, 0},
+		{"a sibling repairs a host in place", 1, func(d demo) { d.report("a1", underRepair) }, rollout.Wait, 0},
+		{"a sibling drains a machine", 1, drains("a1", 10*time.Minute), rollout.Wait, 50 * time.Minute},
+		{"that drain is stuck", 1, drains("a1", time.Hour), rollout.Blocked, 0},
+		{"one of two drains is stuck", 2, all(drains("a1", time.Hour), drains("a2", time.Minute)), rollout.Wait, 59 * time.Minute},
+		{"a stuck drain keeps the only slot", 1, all(drains("a1", time.Hour), drains("a2", time.Minute)), rollout.Blocked, 59 * time.Minute},
+		{"a sibling updates a machine", 1, updates("10m"), rollout.Wait, 50 * time.Minute},
+		{"that update is stuck", 1, all(updates("1h"), func(d demo) { d["a1"].set("metadata.creationTimestamp", now.Add(-2*time.Hour)) }), rollout.Blocked, 0},
+		{"there is no slot at all", 0, firstInLine, rollout.Blocked, 0},
+	} {
+		t.Run(tt.story, func(t *testing.T) {
+			d := newFleet()
+			maxInFlight(d, tt.slots)
+			d.report("b1", awaitingRepair)
+			tt.edit(d)
+			step := stepOf(t, d, "b")
+			require.Equal(t, rollout.ReasonRepairDeferred, step.Reason, step)
+			require.Equal(t, tt.want, step.Action, step)
+			if tt.recheck == 0 {
+				require.Zero(t, step.RecheckAt)
+			} else {
+				require.WithinDuration(t, now.Add(tt.recheck), step.RecheckAt, 0)
+			}
+		})
+	}
+}

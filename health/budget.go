@@ -48,7 +48,11 @@ type Budget struct {
 	// or whose API server or etcd member is failing. Those slots keep only the other
 	// machines waiting, or dead ones would block their own repair.
 	CountUnavailable bool
+
+	part
 }
+
+type part = ledger.Part
 
 func (b Budget) validate() error {
 	for _, kind := range b.Kinds {
@@ -79,7 +83,7 @@ func inForce(budgets []Budget, now time.Time) (applying []ledger.Budget, changes
 		}
 		if names, changesAt = append(names, b.Name), clock.Earliest(changesAt, until); applies {
 			applying = append(applying, ledger.Budget{
-				Group: ledger.Group{Name: b.Name, Scope: b.Scope, Per: b.Per},
+				Group: ledger.Group{Name: b.Name, Scope: b.Scope, Per: b.Per}, Part: b.part,
 				Kinds: b.kinds(), Max: b.Max.share(b.Rounding), Until: until,
 				CountNotJoined: b.CountNotJoined, CountUnavailable: b.CountUnavailable,
 			})

@@ -43,13 +43,14 @@ func Open(budgets []Budget, breakers []Breaker, machines []*machine.Snapshot, vi
 	var book Book
 	for _, b := range byName(budgets) {
 		book.budgets = append(book.budgets, b.count(machines, view))
+		book.CountsChangeAt = clock.Earliest(book.CountsChangeAt, view.nextChange(b.borrowers, false))
 	}
 	for _, b := range byName(breakers) {
 		book.breakers = append(book.breakers, b.count(machines, view))
 	}
 	if len(budgets)+len(breakers) > 0 {
 		startsCount := len(breakers) > 0 || slices.ContainsFunc(budgets, func(b Budget) bool { return b.CountNotJoined || b.CountUnavailable })
-		book.CountsChangeAt = view.nextChange(machines, startsCount)
+		book.CountsChangeAt = clock.Earliest(book.CountsChangeAt, view.nextChange(machines, startsCount))
 	}
 	return book
 }

@@ -12,6 +12,7 @@ import (
 // A Budget is a health.Budget that applies now.
 type Budget struct {
 	Group
+	Part
 	Kinds []string // none means all
 	Max   Share
 	Until time.Time // the end of its window, if it has one
@@ -24,6 +25,8 @@ type slots struct {
 	Budget
 	accounts accounts
 	holders  map[string]holder // by machine name
+
+	elsewhere usage // of the borrowers
 }
 
 // A holder is the way in which a machine uses a slot.
@@ -85,7 +88,10 @@ func (c counts) against(kind string, own use) int {
 }
 
 func (b Budget) count(machines []*machine.Snapshot, view View) *slots {
-	s := &slots{b, newAccounts(b.Group), map[string]holder{}}
+	s := &slots{Budget: b, accounts: newAccounts(b.Group), holders: map[string]holder{}}
+	for _, m := range b.borrowers {
+		s.elsewhere.add(b.holderOf(m, view), 1)
+	}
 	for _, m := range machines {
 		if a := s.accounts.add(m); a != nil {
 			if h := b.holderOf(m, view); h.use != unused {

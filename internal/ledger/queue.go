@@ -45,9 +45,10 @@ func (q Queue) refusal(c Claim) (longest *Refusal) {
 		if count < most {
 			continue
 		}
+		lasting := others.lasting.against(c.Kind, own.use) + s.elsewhere.lasting.against(c.Kind, own.use)
 		r := &Refusal{
 			Machine: c.Machine, Kind: c.Kind, By: s.Name, Key: a.key, Until: s.Until, Most: most,
-			Queues: others.lasting.against(c.Kind, own.use) < most, count: count, admitted: others.admitted, first: others.first,
+			Queues: lasting < most+s.lent, count: count, admitted: others.admitted, first: others.first,
 		}
 		if longest == nil || r.outlasts(longest) {
 			longest = r
