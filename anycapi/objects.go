@@ -29,6 +29,8 @@ type Objects struct {
 	deployments   []*Object
 	orphanSets    []*Object
 	hasOrphans    bool // among the machines
+
+	isOutdated func(*Object) bool // the caller's own comparison; only the copy that Decide makes has one
 }
 
 type (

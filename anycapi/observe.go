@@ -51,6 +51,7 @@ func (o *Objects) forHealthCheck(machines []*Object) []*machine.Snapshot {
 // forPlan returns a snapshot that the plan's own Check can judge, in case the caller sets one.
 func (o *Objects) forPlan(c Conditions, m *Object, version string) *machine.Snapshot {
 	s := o.snapshot(c, m, version)
+	s.Outdated = s.Outdated || o.isOutdated != nil && o.isOutdated(m)
 	if len(o.nodes) > 0 {
 		o.addConditions(s, m)
 		s.NodeDeleted = s.NodeDeleted && s.Node.Failing() // or the list alone would make it unavailable

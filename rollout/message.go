@@ -16,6 +16,8 @@ import (
 // It suits an event or a condition's message. The wording may change.
 func (s Step) String() string {
 	switch {
+	case s.Action == Blocked && s.Err != nil:
+		return "Blocked because " + phrase.Text(strings.TrimSuffix(s.Err.Error(), ".")) + "."
 	case s.detail.hold.words != nil:
 		return s.detail.hold.words.String()
 	case s.Reason == ReasonBrokenMachine && s.detail.hold.variant == nil && len(s.Subjects) > 0 && !slices.ContainsFunc(s.Subjects, filters.Not(s.awaitsVerdict)):

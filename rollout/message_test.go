@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -80,4 +81,9 @@ func TestSentences(t *testing.T) {
 	} {
 		assert.Equal(t, c[1], c[0])
 	}
+}
+
+func TestBlockedStepGivesItsErrorAsTheCause(t *testing.T) {
+	step := rollout.Step{Action: rollout.Blocked, Reason: rollout.ReasonNoMemberList, Err: errors.New("etcd said:\nno {names}.")}
+	assert.Equal(t, `Blocked because etcd said:\nno {names}.`, step.String())
 }

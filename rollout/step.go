@@ -69,6 +69,10 @@ type Step struct {
 	// change to the input would.
 	RecheckAt time.Time
 
+	// Err is, for a step that is blocked because some input could not be fetched, the failure. String
+	// then gives it as the cause. No plan sets it, but an adapter that fetches for a plan may.
+	Err error
+
 	detail detail
 }
 
