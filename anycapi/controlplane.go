@@ -94,6 +94,7 @@ func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, 
 	plan.Owned, plan.Unowned = snapshots(owned), snapshots(where(o.machines, func(m *Object) bool {
 		return m.Namespace == cp.Namespace && m.ClusterName == cluster && has(m.Labels, labelControlPlane) && !cp.Controls(m)
 	}))
+	plan.SpecChanged = specChanged(owned, plan.Owned)
 	plan.Budgets, plan.RequireMembers = r.freezes, plan.Topology == machine.StackedEtcd
 	o.preflightControlPlane(&plan, cp, served)
 	if err := cmp.Or(requireCreated(owned), recall(&plan, cp, owned)); err != nil {

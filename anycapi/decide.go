@@ -6,7 +6,6 @@ import (
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/internal/clock"
-	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
@@ -138,7 +137,6 @@ func (o *Objects) draft(owner *Object, now time.Time, hooks Hooks) (draft, error
 		if err != nil {
 			return draft{}, err
 		}
-		plan.SpecChanged = specChanged(o.machinesOf(owner), plan.Owned)
 		if hooks.AdjustControlPlane != nil {
 			hooks.AdjustControlPlane(&plan)
 		}
@@ -153,7 +151,6 @@ func (o *Objects) draft(owner *Object, now time.Time, hooks Hooks) (draft, error
 	if err != nil {
 		return draft{}, err
 	}
-	plan.SpecChanged = specChanged(o.machinesOf(owner), plan.Owned)
 	if hooks.AdjustWorkers != nil {
 		hooks.AdjustWorkers(&plan)
 	}
@@ -161,27 +158,6 @@ func (o *Objects) draft(owner *Object, now time.Time, hooks Hooks) (draft, error
 		plan:    func(inPlace filters.Func) rollout.Plan { plan.InPlace = inPlace; return plan },
 		inPlace: plan.InPlace, setbacks: plan.Setbacks, isShort: filters.Count(plan.Owned, filters.Not(filters.Deleting)) < plan.Replicas,
 	}, nil
-}
-
-// specChanged returns a time by which the spec had changed, if that explains every Machine that was updated and is outdated again.
-//
-// Say m1's update ended at 10:00, and its UpToDate condition turned False at 10:20. The update worked, and a
-// new spec came. Without this time, the plan would take m1 for fallen back, and be blocked until 11:00.
-func specChanged(machines []*Object, owned []*machine.Snapshot) (latest time.Time) {
-	updatedAt := map[string]time.Time{}
-	for _, s := range owned {
-		if s.Outdated && !s.Updating && !s.UpdatedAt.IsZero() {
-			updatedAt[s.Name] = s.UpdatedAt
-		}
-	}
-	for _, m := range where(machines, func(m *Object) bool { return !updatedAt[m.Name].IsZero() }) {
-		since := m.condition(conditionUpToDate).failingSince()
-		if !since.After(updatedAt[m.Name]) {
-			return time.Time{}
-		}
-		latest = clock.Latest(latest, since)
-	}
-	return latest
 }
 
 // explain returns the step, and a rank for each machine.

@@ -77,9 +77,9 @@ func (q *inquiry) questions(e rollout.Explanation, n int) (machines []*machine.S
 			return nil
 		}
 	default:
-		// The hope of an update may also shrink a surge, change a victim or cause a wait.
+		// The hope of an update may also shrink or move a surge, change a victim or cause a wait.
 		other, _ := q.presuming(false).Next(q.now) // the same input has passed
-		if other.Action == step.Action && len(other.Domains) == len(step.Domains) && slices.Equal(other.Machines, step.Machines) {
+		if other.Action == step.Action && slices.Equal(other.Domains, step.Domains) && slices.Equal(other.Machines, step.Machines) {
 			return nil
 		}
 		if involved = other.Machines; step.Action != rollout.Create {

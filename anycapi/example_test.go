@@ -13,6 +13,8 @@ import (
 // etcdMembers stands for the list that etcd gives.
 var etcdMembers = []health.Member{{NodeName: "m1"}, {NodeName: "m2"}, {NodeName: "m3"}}
 
+func listMembers() ([]health.Member, error) { return etcdMembers, nil }
+
 // An RKE2 provider goes from the objects that it listed to a step. Here they are
 // unstructured, and the control plane wants a newer version than its machines have.
 func Example() {
@@ -24,24 +26,40 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	plan, err := objects.ControlPlane(controlPlane, now)
+	decision, err := objects.Decide(controlPlane, now, anycapi.Hooks{Members: listMembers})
 	if err != nil {
 		log.Fatal(err)
 	}
-	plan.Members = etcdMembers
-	step, err := plan.Next(now)
+	victims, err := anycapi.Lookup(machines, decision.Step.Machines...)
 	if err != nil {
 		log.Fatal(err)
 	}
-	victims, err := anycapi.Lookup(machines, step.Machines...)
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(step)
+	fmt.Println(decision.Step)
 	fmt.Println(victims[0] == &machines[0])
 	// Output:
 	// Delete m1 (outdated) to advance the rollout.
 	// true
+}
+
+// A health check has marked all three Machines. It has since found m3 healthy again.
+func ExampleObjects_Decide() {
+	listed := newControlPlane("KubeadmControlPlane", kubeadmSound+" "+awaitingRepair)
+
+	objects, err := anycapi.Read(listed["m1"], listed["m2"], listed["m3"].report("HealthCheckSucceeded=True"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	decision, err := objects.Decide(listed["cp"], now, anycapi.Hooks{Members: listMembers})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(decision.Records.Owner[anycapi.LastAttemptAnnotation])
+	fmt.Println(decision.Outcomes)
+	fmt.Println(decision.Why("m2"))
+	// Output:
+	// {"machine":"m1","timestamp":"2026-06-01T12:00:00Z","retryCount":0}
+	// map[m1:MachineDeleting m2:RemediationDeferred m3:Recovered]
+	// m2 stays: another step comes first.
 }
 
 func ExampleDecode() {

@@ -85,13 +85,17 @@ func moreServers(names string) func(demo) {
 
 func kubeadmWith(edits ...func(demo)) demo { return soundPlane(kubeadm).with(edits...) }
 
-// nextOf gives a step such as "Delete Outdated m1", "Create ScaleUp +a" or "Wait WarmingUp".
 func nextOf(t *testing.T, plan interface {
 	Next(time.Time) (rollout.Step, error)
 }) string {
 	step, err := plan.Next(now)
 	require.NoError(t, err)
 	t.Log(step)
+	return brief(step)
+}
+
+// brief gives a step such as "Delete Outdated m1", "Create ScaleUp +a" or "Wait WarmingUp".
+func brief(step rollout.Step) string {
 	action := step.Action.String()
 	got := strings.TrimSpace(strings.ToUpper(action[:1]) + action[1:] + " " + string(step.Reason) + " " + names(step.Machines))
 	for _, domain := range step.Domains {
@@ -259,8 +263,7 @@ var serverRows = tableRows{
 	"No Machines, but it has served": func(t *testing.T) {
 		d := kubeadmWith(noMachines)
 		serversDo(t, "Blocked CannotCreate", d)
-		d["demo"].set("status.conditions", conditions("InfrastructureReady=True")).set("status.failureDomains", nil)
-		serversDo(t, "Create FirstMachine +any", d)
+		serversDo(t, "Create FirstMachine +any", d.with(neverServed))
 	},
 	"`maxSurge` is neither 0 nor 1": func(t *testing.T) {
 		for _, surge := range []any{2, "50%"} {

@@ -3,6 +3,7 @@ package anycapi
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/machinepolicy/machinepolicy/internal/clock"
 	"github.com/machinepolicy/machinepolicy/machine"
@@ -91,4 +92,25 @@ func (o *Object) timedConditions() (all []machine.Condition) {
 		}
 	}
 	return all
+}
+
+// specChanged returns a time by which the spec had changed, if that explains every Machine that was updated and is outdated again.
+//
+// Say m1's update ended at 10:00, and its UpToDate condition turned False at 10:20. The update worked, and a
+// new spec came. Without this time, the plan would take m1 for fallen back, and be blocked until 11:00.
+func specChanged(machines []*Object, owned []*machine.Snapshot) (latest time.Time) {
+	updatedAt := map[string]time.Time{}
+	for _, s := range owned {
+		if s.Outdated && !s.Updating && !s.UpdatedAt.IsZero() {
+			updatedAt[s.Name] = s.UpdatedAt
+		}
+	}
+	for _, m := range where(machines, func(m *Object) bool { return !updatedAt[m.Name].IsZero() }) {
+		since := m.condition(conditionUpToDate).failingSince()
+		if !since.After(updatedAt[m.Name]) {
+			return time.Time{}
+		}
+		latest = clock.Latest(latest, since)
+	}
+	return latest
 }

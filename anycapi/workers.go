@@ -3,6 +3,7 @@ package anycapi
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/machinepolicy/machinepolicy/filters"
@@ -124,6 +125,7 @@ func (o *Objects) workers(owner *Object, sets []*Object, md *Object) (rollout.Wo
 			plan.Owned, seen[m] = append(plan.Owned, s), true
 		}
 	}
+	plan.SpecChanged = specChanged(slices.Collect(maps.Keys(seen)), plan.Owned)
 	stopCreating(&plan, forgottenWorkers(owner, len(plan.Owned)))
 	if len(protected) > 0 {
 		plan.Protected = named(protected)

@@ -44,6 +44,9 @@ func (s Step) awaitsVerdict(m *machine.Snapshot) bool {
 // Remedy says what would free a step that is blocked, or that waits for something
 // that may never end. It is empty for any other step. The wording may change.
 func (s Step) Remedy() string {
+	if s.Action == Blocked && s.Err != nil {
+		return removeCause
+	}
 	remedy := s.fill(s.wording().remedy)
 	if s.detail.majorityFailed && (s.Reason == ReasonNothingServing || s.Reason == ReasonQuorumLost) {
 		remedy += " If most etcd members are lost for good, restore from a backup."

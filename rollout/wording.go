@@ -9,7 +9,10 @@ type wording struct {
 	remedy string
 }
 
-const checkStatuses = "Check that the statuses are current. If they are, bring "
+const (
+	checkStatuses = "Check that the statuses are current. If they are, bring "
+	removeCause   = "Remove that cause, or wait until it passes."
+)
 
 var wordings = map[Reason]wording{
 	ReasonFirstMachine: {Create, "Create the first machine{in}: {sizes}.", "", ""},
@@ -61,8 +64,7 @@ var wordings = map[Reason]wording{
 		"Find out why so many machines are down, and fix them or raise the breaker's limit."},
 	ReasonNoRoom: {Blocked, "Blocked because no failure domain has room for another machine.", "there would be no room for its replacement",
 		"Add capacity to a failure domain, or let the plan delete first if that frees a host."},
-	ReasonCannotCreate: {Blocked, "Blocked because no machine can be created: {cause}.", "its replacement cannot be created now",
-		"Remove that cause, or wait until it passes."},
+	ReasonCannotCreate: {Blocked, "Blocked because no machine can be created: {cause}.", "its replacement cannot be created now", removeCause},
 	ReasonDeletionStuck: {Blocked, "Blocked because the deletion of {names} is taking too long.", "the deletion of another machine is stuck",
 		"Find what delays the deletion of {names}, such as a pod disruption budget, a hook or a finalizer."},
 	ReasonUpdateStuck: {Blocked, "Blocked because the in-place update of {names} is taking too long.", "an update in place is stuck",
