@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.etcd.io/etcd/server/v3/etcdserver"
 
+	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
@@ -227,3 +228,28 @@ func (c *cluster) cutOff(name string) {
 }
 
 func (c *cluster) reconnect() { c.detours = nil }
+
+// partition makes one member drop the raft messages to and from its peers, until mend is called.
+// The controller and the writer still reach it.
+func (c *cluster) partition(name string) (mend func()) {
+	var etcd *etcdserver.EtcdServer
+	require.NoError(c.t, c.hosts.change(name, func(h *host) error {
+		etcd = h.etcd.Server
+		return nil
+	}))
+	etcd.PauseSending() // CutPeer would make etcd panic when it stops
+	return etcd.ResumeSending
+}
+
+// look observes the cluster until the named members are healthy. It takes no step.
+func (c *cluster) look(healthy ...string) *view {
+	c.t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(period) {
+		v, err := c.observe(c.t.Context(), c.want)
+		require.NoError(c.t, err)
+		if !slices.ContainsFunc(healthy, func(name string) bool { return v.servers[name].status != machine.Healthy }) {
+			return v
+		}
+		require.True(c.t, time.Now().Before(deadline), "waited in vain for %v", healthy)
+	}
+}

@@ -98,11 +98,11 @@ func (c *controller) observe(ctx context.Context, want spec) (*view, error) {
 // matchMembers goes by the peer URL, because a member has no name until it has started.
 func (v *view) matchMembers(list []*pb.Member) {
 	for _, member := range list {
-		name := member.Name
+		entry := health.Member{NodeName: member.Name, Learner: member.IsLearner}
 		if m := v.find(func(m *server) bool { return slices.Contains(member.PeerURLs, m.PeerURL) }); m != nil {
-			m.member, name = member, m.Name
+			m.member, entry.NodeName, entry.Live = member, m.Name, m.live
 		}
-		v.members = append(v.members, health.Member{NodeName: name, Learner: member.IsLearner})
+		v.members = append(v.members, entry)
 	}
 }
 

@@ -17,6 +17,7 @@ type probe struct {
 	// status is healthy for a voter that a majority backs, and unhealthy for a member that says it
 	// has no leader. Silence is unknown: the member may be dead, or only out of our reach.
 	status  machine.Status
+	live    bool // it has served a linearizable read
 	answers bool
 	leads   bool
 	alarm   string
@@ -27,6 +28,7 @@ func (c *controller) probe(ctx context.Context, m *server) (p probe) {
 	err := c.call(ctx, m, func(ctx context.Context, etcd *clientv3.Client) error {
 		// The plain gRPC clients fail at once, where etcd's own would retry until the timeout.
 		ctx, conn := clientv3.WithRequireLeader(ctx), etcd.ActiveConnection()
+		// This read needs a majority. A member that is cut off from its peers still replies to the status call below.
 		list, err := pb.NewClusterClient(conn).MemberList(ctx, &pb.MemberListRequest{Linearizable: true})
 		if err != nil {
 			return rpctypes.Error(err)
@@ -35,6 +37,7 @@ func (c *controller) probe(ctx context.Context, m *server) (p probe) {
 		if !slices.ContainsFunc(list.Members, func(m *pb.Member) bool { return m.ID == self }) {
 			return rpctypes.ErrMemberNotFound // a removed member panics if it is asked for its status
 		}
+		p.live = true
 		status, err := pb.NewMaintenanceClient(conn).Status(ctx, &pb.StatusRequest{})
 		if err != nil {
 			return rpctypes.Error(err)

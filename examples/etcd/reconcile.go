@@ -16,16 +16,7 @@ func (c *controller) reconcile(ctx context.Context, want spec) (rollout.Step, er
 	if err != nil {
 		return rollout.Step{}, err
 	}
-	step, err := rollout.ControlPlane{
-		Owned: v.owned, Unowned: v.unowned, Replicas: want.replicas, Domains: zones,
-		Members: v.members, RequireMembers: true, EtcdAlarm: v.alarm, NeverInitialized: !v.Served,
-		Setbacks: v.Setbacks, LastAttempt: v.LastAttempt, History: v.history,
-		InPlace:     func(m *machine.Snapshot) bool { return m.Version == want.image },
-		DeleteFirst: want.noSpareHost,
-		MinReady:    minReady, Grace: failingFor, JoinTimeout: joinTimeout, UpdateTimeout: joinTimeout,
-		Check:       &health.Check{FailingFor: failingFor, ObservedSince: c.observedSince},
-		RetryLimits: health.RetryLimits{MaxRetries: new(1)},
-	}.Next(v.now)
+	step, err := c.plan(v, want).Next(v.now)
 	if err != nil {
 		return step, err
 	}
@@ -49,6 +40,19 @@ func (c *controller) reconcile(ctx context.Context, want spec) (rollout.Step, er
 		return step, c.carryOn(ctx, v)
 	}
 	return step, c.save(v.records, step.String())
+}
+
+func (c *controller) plan(v *view, want spec) rollout.ControlPlane {
+	return rollout.ControlPlane{
+		Owned: v.owned, Unowned: v.unowned, Replicas: want.replicas, Domains: zones,
+		Members: v.members, RequireMembers: true, EtcdAlarm: v.alarm, NeverInitialized: !v.Served,
+		Setbacks: v.Setbacks, LastAttempt: v.LastAttempt, History: v.history,
+		InPlace:     func(m *machine.Snapshot) bool { return m.Version == want.image },
+		DeleteFirst: want.noSpareHost,
+		MinReady:    minReady, Grace: failingFor, JoinTimeout: joinTimeout, UpdateTimeout: joinTimeout,
+		Check:       &health.Check{FailingFor: failingFor, ObservedSince: c.observedSince},
+		RetryLimits: health.RetryLimits{MaxRetries: new(1)},
+	}
 }
 
 // carryOn takes the work that is under way one write further.
