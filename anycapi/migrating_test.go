@@ -253,6 +253,7 @@ var serverRows = tableRows{
 		d := kubeadmWith(reporting("m1 m2", awaitingRepair+degraded), setting("m2", "metadata.creationTimestamp", hourAgo.Add(-time.Minute)))
 		serversDo(t, "Delete Repair m2", d)
 		serversDo(t, "Delete Repair m1", d.with(askedFor("m1")))
+		serversDo(t, "Delete Repair m2", d.with(reporting("m1", "SchedulerPodHealthy=False@10m")))
 		serversDo(t, "Delete Repair m3", d.with(reporting("m3", awaitingRepair+" APIServerPodHealthy=False")))
 	},
 	"An etcd alarm": func(t *testing.T) {

@@ -45,6 +45,7 @@ type Member struct {
 	//
 	// Once any member is Live, the list decides, whatever the machines' statuses say. A member that is
 	// not Live is then down. If none is Live, a member is live if its machine's Etcd status is healthy.
+	// So if you tried every member and none served the read, you have no list: require one, and pass none.
 	Live bool
 
 	// Alarm is the alarm that the member has raised, such as "NOSPACE", or blank.

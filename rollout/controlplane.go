@@ -53,7 +53,7 @@ type ControlPlane struct {
 
 	// # Repairs
 	//
-	// These two are as in [Workers]. Quorum and the budgets limit these repairs, and nothing else needs to.
+	// These two are as in [Workers]. One repair is under way at a time, until its replacement has started.
 	Check         *health.Check
 	ObservedSince time.Time
 
@@ -69,7 +69,7 @@ type ControlPlane struct {
 	// spare host. The only machine is never deleted first. It is updated, and you accept the outage.
 	DeleteFirst bool
 
-	// These three are as in [Workers]. A fixed control plane of one machine also needs DeleteFirst.
+	// These three are as in [Workers], so Fixed ignores Replicas. A fixed control plane of one machine also needs DeleteFirst.
 	InPlace     filters.Func
 	Fixed       bool
 	SpecChanged time.Time
@@ -149,16 +149,19 @@ type ControlPlane struct {
 //  8. Restart: while a machine is restarting, only a repair goes on.
 //  9. Joining: a machine stays while another is joining.
 //  10. Worst first: a machine that serves stays while another has a lower [machine.Grade], or has no vote.
-//  11. Quorum: [health.Quorum.MayRemove] must allow it.
-//  12. Needed: say Replicas is 3, and m1 is a live voter. It may go if three others are live voters.
+//  11. Repair limit: a repair waits while a newer machine has not started, and is no better. That is the repair under
+//     way. A dead voter does not wait. A machine that you have marked waits only for that one's repair.
+//  12. Quorum: [health.Quorum.MayRemove] must allow it.
+//  13. Needed: say Replicas is 3, and m1 is a live voter. It may go if three others are live voters.
 //     It may also go if two are, and a replacement could be added next. With external etcd, read "serving"
 //     for "live voter". Machines that are restarting, or have not worked for MinReady, do not count.
-//  13. Broken spec: an outdated machine that has joined stays while an up-to-date one is broken, with no repair
+//  14. Broken spec: an outdated machine that has joined stays while an up-to-date one is broken, with no repair
 //     coming. A failed health check counts as broken here, unless that machine is exempt.
-//  14. Passing failure: a machine stays if it may only seem broken. It began to fail less than Grace ago, or it has
+//  15. Passing failure: a machine stays if it may only seem broken. It began to fail less than Grace ago, or it has
 //     not started and is young. Or its statuses are missing, or only the probe of its etcd member has failed.
-//  15. Standby: one extra machine stays until the others are updated.
-//  16. Replacement first: a sound machine stays while the control plane is below its target size.
+//     One that has not joined gets Grace from ObservedSince.
+//  16. Standby: one extra machine stays until the others are updated.
+//  17. Replacement first: a sound machine stays while the control plane is below its target size.
 //
 // Broken spec and Passing failure hold no repair and no correction. Nor do they hold a machine that
 // is not sound, if Replicas others are serving and one of those is sound.

@@ -12,7 +12,8 @@ import (
 	"github.com/machinepolicy/machinepolicy/machine"
 )
 
-// gates is the table of [ControlPlane.Next]. One machine goes at a time, so each is judged as if it came first.
+// gates is the table of [ControlPlane.Next]: a name, the causes that the row sees, and its rule. The first hold wins.
+// One machine goes at a time, so each is judged as if it came first.
 func (p *controlPlanePlanner) gates() []gate {
 	const hasServed = repairs | rollouts | surplus
 	return []gate{
@@ -26,6 +27,7 @@ func (p *controlPlanePlanner) gates() []gate {
 		{"Restart", rollouts | surplus, all(p.restarts())},
 		{"Joining", hasServed, each(p.othersJoining)},
 		{"Worst first", hasServed, each(p.worstFirst)},
+		{"Repair limit", repairs, p.repairLimit},
 		{"Quorum", hasServed, each(p.keepQuorum)},
 		{"Needed", hasServed, each(p.need)},
 		{"Broken spec", rollouts | surplus, p.brokenSpec},
@@ -104,6 +106,28 @@ func (p *controlPlanePlanner) worstFirst(d due) hold {
 	)
 }
 
+// repairLimit keeps an outage from costing every server. A repair lasts until its replacement has started.
+//
+// Say every node looks down, while etcd is well. One machine goes. Its replacement votes, but its node looks
+// down too. That machine is then repaired again and again, and no other is.
+func (p *controlPlanePlanner) repairLimit(a agenda) test {
+	unstarted := p.where(p.hasNotStarted)
+	return func(d due) hold {
+		m := d.machine
+		if p.isVoterDown(m) || p.isVoteless(m) || d.cause == marked && !p.serves(m) {
+			return hold{} // no replacement can be added until it has gone
+		}
+		ahead := filters.Select(unstarted, func(o *machine.Snapshot) bool {
+			if d.cause == marked {
+				return p.grade(o) <= p.grade(m) && !p.hasNotStarted(m) && p.awaitsRepair(o) && a.isComing(o)
+			}
+			return p.grade(o) <= p.grade(m) && (!p.hasNotStarted(m) || state.Started(o).After(state.Started(m)))
+		})
+		isMissing := d.cause == judged && !p.isStacked() && !p.hasNotStarted(m) && p.holes() > 0
+		return gravest(holdOver(ReasonBrokenMachine, ahead), hold{reason: ReasonNeeded}.onlyIf(isMissing))
+	}
+}
+
 func (p *controlPlanePlanner) keepQuorum(d due) hold {
 	consentsToOutage := p.updates(d) && len(p.owned) == 1 && p.replicas == 1 && p.plan.DeleteFirst
 	if ruling := p.ruling(d); !ruling.Allowed && !consentsToOutage {
@@ -168,7 +192,9 @@ func (p *controlPlanePlanner) passingFailure(d due) hold {
 		return hold{reason: ReasonJoining, until: p.joinEnds(m)}
 	case p.isInGrace(m):
 		return hold{reason: ReasonGrace, until: p.graceEnds(m)}
-	case !m.Joined:
+	case !m.Joined: // its status may be the last to come back
+		ends := clock.After(p.observedSince, p.plan.Grace)
+		return hold{reason: ReasonGrace, until: ends}.onlyIf(p.now.Before(ends))
 	case p.isVoterDown(m) && (state.OnlyMemberUnknown(m) || m.Etcd == machine.Healthy): // Since does not time this failure
 		return hold{reason: ReasonUnobservable, detail: "the etcd member of "}
 	case !state.Failing(m) && !m.NodeDeleted:

@@ -21,7 +21,7 @@ func (p *controlPlanePlanner) standstill(a agenda) Step {
 	add := p.quorum.MayAdd().Reason
 	isDown := len(p.owned) > 0 && (add == health.ReasonNothingServing || add == health.ReasonQuorumLost)
 	mayBeDown := !p.quorumDoubt().isZero()
-	recovery := holdOver(ReasonGrace, p.where(p.isInGrace)).ending(p.graceEnds).onlyIf(isDown || mayBeDown)
+	recovery := holdOver(ReasonGrace, p.where(p.isInGrace)).ending(p.graceEnds).onlyIf(isDown || mayBeDown || p.fixed && len(a) > 0)
 	rolloutOrResize := len(p.owned) != p.replicas || slices.ContainsFunc(p.owned, p.needsRollout)
 	// While etcd may be down, a budget is to blame only for a step that quorum allows.
 	wouldHelp := func(e *entry) bool { return !mayBeDown || p.ruling(e.due).Allowed }

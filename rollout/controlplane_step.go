@@ -16,6 +16,7 @@ func (p controlPlanePlanner) decide(fleet share) (decision, error) {
 	step := p.step(a)
 	step.detail.size, step.detail.replicas = len(p.owned), p.replicas
 	step.detail.controlPlane, step.detail.topology = true, p.plan.Topology
+	step.detail.noneJoined = !slices.ContainsFunc(p.owned, filters.Joined)
 	// A restore destroys data, so it is advised only if members are known to have failed.
 	step.detail.majorityFailed = p.areHalfOfEtcd(p.where(filters.And(p.isVoterDown, filters.Etcd(machine.Unhealthy))))
 	step.Setbacks = p.setbacks(step.Machines)

@@ -88,6 +88,37 @@ func TestInAnOutageTheNewestGoFirst(t *testing.T) {
 	})
 }
 
+func TestInAnOutageTheSurplusIsWhatNeverWorked(t *testing.T) {
+	two := rolling(2, 0, 1)
+	runWorkers(t, []workersCase{
+		{"the statuses are wiped", two, "m1 nodeless; m2 nodeless; n1 nodeless age=1m; n2 nodeless age=1m", "delete ScaleDown n1 n2"},
+		{"every node is unknown", two, "m1 node-unknown; m2 node-unknown; n1 node-unknown age=3m", "delete ScaleDown n1"},
+		{"the connection is down", rolling(1, 0, 1), "m1 unobservable; n1 unobservable age=3m", "delete ScaleDown n1"},
+		{"otherwise the policy decides", two, "m1; m2 node-unknown; n1 node-unknown age=3m", "delete ScaleDown m2"},
+	})
+}
+
+func TestAControlPlaneFinishesOneRepairFirst(t *testing.T) {
+	const down, failed = " node-unknown since=30m", "new node-unknown age=21m since=19m"
+	three, external := controlPlane{Replicas: 3, Check: fiveMinutes}, controlPlane{Replicas: 3, Check: fiveMinutes, Topology: machine.ExternalEtcd}
+	runControlPlane(t, []controlPlaneCase{
+		{"the failed start goes", three, "m1" + down + "; m2" + down + "; " + failed, "delete Repair new"},
+		{"under marks too", controlPlane{Replicas: 3}, "m1 awaiting" + down + "; m2; " + failed + " awaiting", "delete Repair new"},
+		{"the others stay if it cannot go", three, "m1" + down + "; m2; " + failed + " exempt", "blocked BrokenMachine new"},
+		{"unless they are marked", controlPlane{Replicas: 3}, "m1 awaiting" + down + "; m2; " + failed, "delete Repair m1"},
+		{"a dead voter does not wait", three, "m1 dead since=30m; m2; " + failed, "delete Repair m1"},
+		{"with external etcd the replacement comes first", external, "m1 api-down since=30m; m2", "create ScaleUp -"},
+	})
+}
+
+func TestAServerWhoseStatusIsTheLastToReturnGetsItsGrace(t *testing.T) {
+	const machines = "m1 outdated; m2 outdated; m3 outdated nodeless"
+	runControlPlane(t, []controlPlaneCase{
+		{"from the start of the observation", controlPlane{Replicas: 3, ObservedSince: ago(time.Minute)}, machines, "wait Grace m3 +4m0s"},
+		{"and no longer", controlPlane{Replicas: 3, ObservedSince: ago(5 * time.Minute)}, machines, "delete Outdated m3"},
+	})
+}
+
 func TestAFailedStartRecordsASetback(t *testing.T) {
 	for machines, want := range map[string]rollout.Setbacks{
 		"m1; new in=c node-down age=20m since=18m": {"c": now},

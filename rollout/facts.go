@@ -25,9 +25,7 @@ func (s *survey) awaitsRepair(m *machine.Snapshot) bool {
 	return s.finding(m).AwaitsRepair(m) && !s.fixed
 }
 
-func (s *survey) isFaulty(m *machine.Snapshot) bool    { return s.finding(m) == state.Faulty }
-func (s *survey) isAvailable(m *machine.Snapshot) bool { return s.finding(m).Available(m) }
-func (s *survey) isInService(m *machine.Snapshot) bool { return s.finding(m).InService(m) }
+func (s *survey) isFaulty(m *machine.Snapshot) bool { return s.finding(m) == state.Faulty }
 
 // failsCheck reports whether a health check, the plan's own or another, has found a fault in m.
 func (s *survey) failsCheck(m *machine.Snapshot) bool {

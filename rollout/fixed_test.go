@@ -9,6 +9,7 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
@@ -133,6 +134,9 @@ func TestWorkersRollAfterTheirControlPlane(t *testing.T) {
 		{"nor does a control plane after them", []planner{old, of(servers, "m1 outdated; m2; m3")}, "update Outdated w1; update Outdated m1"},
 		{"corrections go on", []planner{of(servers, "m1 outdated; m2; m3"), of(hosts, "w1"+broke+"; w2")}, "update Outdated m1; update Outdated w1"},
 		{"so do repairs", []planner{of(servers, "m1 outdated; m2; m3"), of(checking(rolling(2, 0, 1)), "w1"+lost+"; w2 outdated")}, "update Outdated m1; delete Repair w1"},
+		{"and the replacement of what never started", []planner{of(servers, "m1 outdated; m2; m3"), of(rolling(1, 0, 1), "w1 outdated nodeless")}, "update Outdated m1; delete Outdated w1"},
+		{"unless the statuses may be lost", []planner{of(controlPlane{Replicas: 1}, "m1 nodeless"), of(rolling(1, 0, 1), "w1 outdated nodeless")}, "blocked NothingServing m1; blocked NotFirst m1"},
+		{"or the list of servers", []planner{controlPlane{Replicas: 3}, old}, "blocked NothingServing; blocked NotFirst"},
 		{"but no surge", []planner{of(servers, "m1 outdated; m2; m3"), of(rolling(1, 1, 0), "w1 outdated")}, "update Outdated m1; wait NotFirst m1"},
 	} {
 		steps, err := rollout.Fleet{Pools: c.pools}.Next(now)
@@ -163,4 +167,30 @@ func TestAMaintenanceWindow(t *testing.T) {
 		require.NoError(t, err)
 		assert.Contains(t, step.String(), want)
 	}
+}
+
+func TestABlipInAFixedFleetCallsNoPerson(t *testing.T) {
+	runWorkers(t, []workersCase{
+		{"a silent host may yet answer", hosts, "m1 outdated node-unknown since=1m; m2", "wait Grace m1 +4m0s"},
+		{"but not for ever", hosts, "m1 outdated node-unknown since=5m; m2", "blocked CannotCreate m1"},
+		{"and no Since would help", hosts, "m1 outdated node-unknown; m2", "blocked CannotCreate m1"},
+	})
+	runControlPlane(t, []controlPlaneCase{
+		{"a server may too", servers, "m1 outdated dead since=1m; m2; m3", "wait Grace m1 +4m0s"},
+		{"also one that is up to date", servers, "m1 outdated; m2; m3 dead since=1m", "wait Grace m3 +4m0s"},
+		{"with nothing to do, there is nothing to wait for", servers, "m1; m2; m3 dead since=1m", "none Degraded m3"},
+	})
+}
+
+func TestAHostThatReportsNothingAfterItsUpdateDoesNotCount(t *testing.T) {
+	next := func(updated time.Duration, others machine.Status) rollout.Step {
+		step, err := workers{Fixed: true, Owned: []*machine.Snapshot{
+			{Name: "m1", Joined: true, UpdatedAt: now.Add(-updated)}, {Name: "m2", Joined: true, Outdated: true, Node: others},
+		}}.Next(now)
+		require.NoError(t, err)
+		return step
+	}
+	assert.Equal(t, rollout.ReasonJoining, next(time.Minute, machine.Healthy).Reason)
+	assert.Equal(t, rollout.ReasonBrokenMachine, next(time.Hour, machine.Healthy).Reason)
+	assert.Equal(t, rollout.Update, next(time.Minute, machine.Unreported).Action, "this caller reports no statuses")
 }

@@ -35,7 +35,8 @@ type Fleet struct {
 //
 // Put a control plane before its workers. They do not roll while it has a machine that is outdated,
 // is updating or has not started. They wait, or are blocked if its step is [Blocked] or [None].
-// Their repairs and corrections go on.
+// Repairs and corrections go on, and so does the replacement of a worker that never started. But while a
+// control plane is blocked and none of its machines has joined, only repairs go on: statuses may have been lost.
 //
 // Controllers that see the same machines get the same steps. So each may carry out only its own.
 // Ask again whenever a machine of any pool changes.
@@ -90,25 +91,28 @@ func (f Fleet) decide(now time.Time) ([]decision, error) {
 					book.Start(decisions[i].step.disrupted())
 				}
 			}
-			fleet.controlPlane = behind(fleet.controlPlane, p.unfinished(), decisions[i])
+			fleet.controlPlane = behind(fleet.controlPlane, p.unfinished(), decisions[i].step)
 		}
 	}
 	return decisions, nil
 }
 
 // behind adds a control plane to the hold on later workers. One that is stuck speaks before one that is busy.
-func behind(earlier hold, unfinished []*machine.Snapshot, d decision) hold {
-	if len(unfinished) == 0 {
-		return earlier
-	}
+func behind(earlier hold, unfinished []*machine.Snapshot, step Step) hold {
 	h := holdOver(ReasonNotFirst, unfinished).as(behindControlPlane)
-	if d.step.Action == Blocked || d.step.Action == None {
+	switch {
+	case step.Action == Blocked && step.detail.noneJoined:
+		h.reason, h.variant = ReasonNotFirst, behindLostControlPlane
+	case len(unfinished) == 0:
+		return earlier
+	case step.Action == Blocked || step.Action == None:
 		h.variant = behindStuckControlPlane
 	}
-	if earlier.variant == behindStuckControlPlane || !earlier.isZero() && h.variant == behindControlPlane {
+	gravity := []*wording{nil, behindControlPlane, behindStuckControlPlane, behindLostControlPlane}
+	if slices.Index(gravity, earlier.variant) >= slices.Index(gravity, h.variant) {
 		h = earlier
 	}
-	h.until = clock.Earliest(earlier.until, d.step.RecheckAt)
+	h.until = clock.Earliest(earlier.until, step.RecheckAt)
 	return h
 }
 

@@ -81,3 +81,42 @@ func TestAnOutageCostsNoMoreThanTheRepairLimit(t *testing.T) {
 		}
 	})
 }
+
+// Here some statuses fail on every server, old or new, and etcd keeps its quorum.
+func TestAnOutageCostsAControlPlaneOneMachine(t *testing.T) {
+	outages := map[string]func(*machine.Snapshot){
+		"nodes":       func(m *machine.Snapshot) { m.Node = machine.Unknown },
+		"components":  func(m *machine.Snapshot) { m.Components = machine.Unhealthy },
+		"API servers": func(m *machine.Snapshot) { m.APIServer = machine.Unhealthy },
+	}
+	for name, fail := range outages {
+		for _, text := range []string{"m1", "m1; m2; m3", "m1 outdated; m2 outdated; m3", "m1; m2; m3; m4; m5"} {
+			for spared := range 2 {
+				for _, topology := range []machine.Topology{machine.StackedEtcd, machine.ExternalEtcd} {
+					plan := controlPlane{Owned: sketch.Machines(text), Topology: topology, Check: fiveMinutes}
+					plan.Replicas = len(plan.Owned)
+					for _, m := range plan.Owned[spared:] {
+						fail(m)
+						m.Since = ago(time.Minute)
+					}
+					require.LessOrEqual(t, serversLost(t, plan, fail), 1, "%s of %s, but for %d, with %v", name, text, spared, topology)
+				}
+			}
+		}
+	}
+}
+
+func serversLost(t *testing.T, plan controlPlane, fail func(*machine.Snapshot)) (n int) {
+	for at := now; at.Before(now.Add(12 * time.Hour)); at = at.Add(3 * time.Minute) {
+		step, err := plan.Next(at)
+		require.NoError(t, err)
+		n += filters.Count(step.Machines, func(m *machine.Snapshot) bool { return m.Created.Before(now) })
+		plan.Setbacks, plan.Owned = step.Setbacks, slices.DeleteFunc(plan.Owned, func(m *machine.Snapshot) bool { return slices.Contains(step.Machines, m) })
+		if len(step.Domains) > 0 {
+			m := sketch.Machines(fmt.Sprint("new", at.Unix()))[0]
+			fail(m)
+			m.Created, m.Since, plan.Owned = at, at, append(plan.Owned, m)
+		}
+	}
+	return n
+}

@@ -138,8 +138,8 @@ func TestABadSpecCostsLittleAndIsCorrected(t *testing.T) {
 	}
 }
 
-// TestAControlPlanesOwnCheckIsAsSafeAsMarks shows that both give the same step. So all that
-// TestEverySmallControlPlane shows of marks is true of the check too.
+// TestAControlPlanesOwnCheckIsAsSafeAsMarks shows that both give the same step, unless the check holds back for a
+// repair that is under way. So the safety that TestEverySmallControlPlane shows of marks is true of the check too.
 func TestAControlPlanesOwnCheckIsAsSafeAsMarks(t *testing.T) {
 	every := []kind{sound, degraded, nodeDown, apiDown, etcdDown, dead, nodeless, nodelessDead}
 	for _, plan := range plans() {
@@ -161,7 +161,9 @@ func TestAControlPlanesOwnCheckIsAsSafeAsMarks(t *testing.T) {
 				require.NoError(t, err)
 				got, err := owning(with(plan, func(c *controlPlane) { c.Check = fiveMinutes }), plain).Next(now)
 				require.NoError(t, err)
-				if got.RecheckAt, want.RecheckAt = now, now; outcome(got) != outcome(want) {
+				isUnderWay := n < plan.Replicas && plan.Topology == machine.ExternalEtcd || slices.ContainsFunc(cells, func(c cell) bool { return c.has(young) && !c.isSound() })
+				holdsBack := isUnderWay && want.Repair && len(got.Machines) == 0
+				if got.RecheckAt, want.RecheckAt = now, now; outcome(got) != outcome(want) && !holdsBack {
 					t.Fatalf("%v: %v, but with marks: %v", stateOf(cells...), got, want)
 				}
 			})

@@ -208,7 +208,9 @@ func (r *workerRun) apply(step rollout.Step) error {
 func (r *workerRun) tick() {
 	r.machines = slices.DeleteFunc(r.machines, filters.Deleting)
 	for _, m := range r.machines {
-		m.Joined = m.Joined || m.Created.Equal(now) && r.trouble != brokenSpec
+		if !m.Joined && m.Created.Equal(now) && r.trouble != brokenSpec {
+			m.Joined, m.Node = true, machine.Healthy
+		}
 		m.Created, m.Repairing = m.Created.Add(-time.Hour), false
 		if m.Updating {
 			m.Updating, m.UpdatedAt = r.trouble == hang, m.UpdatedAt.Add(-time.Hour)

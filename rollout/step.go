@@ -84,6 +84,7 @@ type detail struct {
 	topology       machine.Topology
 	verdicts       map[string]health.Verdict
 	misplaced      map[string]bool
+	noneJoined     bool // of a control plane
 	majorityFailed bool // etcd's members are known to have failed, not merely unknown
 }
 

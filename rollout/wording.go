@@ -61,7 +61,7 @@ var wordings = map[Reason]wording{
 	ReasonRepairDeferred: {Blocked, "", "",
 		"Raise the budget, or fix or delete the machines that use its slots."},
 	ReasonBreakerTripped: {Blocked, "", "another deletion comes first, and a breaker defers that",
-		"Find out why so many machines are down, and fix them or raise the breaker's limit."},
+		"Find out why so many machines are down, and fix them, delete those that never started, or raise the breaker's limit."},
 	ReasonNoRoom: {Blocked, "Blocked because no failure domain has room for another machine.", "there would be no room for its replacement",
 		"Add capacity to a failure domain, or let the plan delete first if that frees a host."},
 	ReasonCannotCreate: {Blocked, "Blocked because no machine can be created: {cause}.", "its replacement cannot be created now", removeCause},
@@ -94,9 +94,9 @@ var (
 		"", "Find out why new machines do not start, and correct the spec if that is the cause."}
 
 	fellBack = &wording{Blocked, "Blocked because {machines} came back from an update still outdated. The plan tries again at {until}.",
-		"an update has fallen back", "Check why the update of {names} did not take. If the spec has changed since, set SpecChanged."}
+		"an update has fallen back", "Check why the update of {names} did not take. If the spec has changed since, SpecChanged must say so."}
 	fellBackAgain = &wording{Blocked, "Blocked because {machines} came back from an update still outdated.",
-		fellBack.stays, "Check why the update of {names} did not take. The plan goes on once SpecChanged is later."}
+		fellBack.stays, "Check why the update of {names} did not take. For a new spec, or if the update began under an earlier one, set SpecChanged to now."}
 	cannotBeUpdated = &wording{Blocked, "Blocked by {machines}, for which there is no update and no replacement: {cause}.", "",
 		"Bring {names} back, update it by hand, or leave it out of the plan."}
 	needsOutage = &wording{Blocked, "Blocked because {machines} cannot restart without an outage.", "",
@@ -105,6 +105,8 @@ var (
 	behindControlPlane      = &wording{Wait, "Waiting for the control plane to finish with {machines}.", "its control plane comes first", ""}
 	behindStuckControlPlane = &wording{Blocked, "Blocked because the control plane comes first, and is not getting on with {machines}.",
 		behindControlPlane.stays, "Free the control plane. Its own step says what it needs."}
+	behindLostControlPlane = &wording{Blocked, "Blocked because the control plane comes first, and none of its machines has joined.",
+		behindControlPlane.stays, behindStuckControlPlane.remedy}
 
 	voterIsDead = &wording{Blocked, "Blocked because a deletion cannot finish while another voter is dead: {machines}.", "a deletion cannot finish while a voter is dead",
 		"Bring the dead voter back, or remove its etcd member by hand."}

@@ -156,10 +156,10 @@ type Workers struct {
 //  5. Fallback: the rollout stops if an update left its machine outdated. See below.
 //  6. Wiped statuses: with InPlace, a rollout waits while no machine has joined and one is young.
 //  7. Own restart: a rollout leaves a machine alone while it is updating.
-//  8. Fixed fleet: under Fixed, a machine stays unless it can be updated.
-//  9. Room: a machine stays if its replacement would have no host. Its own host will do.
+//  8. Silent host: a host whose node is unknown or deleted is not updated. After five minutes it is replaced.
+//  9. Fixed fleet: under Fixed, a machine stays unless it can be updated.
+//  10. Room: a machine stays if its replacement would have no host. Its own host will do.
 //     That does not apply if you have marked it for repair, and it has no working node.
-//  10. Silent host: a host whose node is unknown or deleted is not updated. After five minutes it is replaced.
 //  11. Control plane first: in a [Fleet], a rollout waits for the control planes before it.
 //  12. Standby: with a MaxUnavailable of zero, one machine stays until the others are updated.
 //  13. Domain's turn: under OneDomainAtATime, a rollout waits in all domains but one.
@@ -176,7 +176,8 @@ type Workers struct {
 // # The floor
 //
 // The floor is Replicas less MaxUnavailable. A machine counts toward it if it is [machine.Snapshot.Available], has worked
-// for MinReady, and is not unobservable, updating or under repair.
+// for MinReady, and is not unobservable, updating or under repair. While an outdated machine has a healthy Node,
+// an up-to-date one whose Node is unreported does not count.
 //
 //   - A machine that counts stays if the pool would fall below the floor.
 //   - An outdated machine stays, even if it looks dead, unless the pool has one to spare.
@@ -184,6 +185,7 @@ type Workers struct {
 //     one is available, and then one.
 //   - If no machine has joined, or all are outdated and none is available, the outdated ones go
 //     newest first. The oldest worked last.
+//   - If no machine works, the surplus is first those that are younger than the join timeout.
 //   - If no machine has joined, the statuses may have been wiped. With a MaxUnavailable of zero, none
 //     then goes while one is younger than the join timeout, except for a repair.
 //   - A machine that was only asked to be repaired gets five minutes when it begins to fail,
@@ -214,7 +216,7 @@ type Workers struct {
 //
 // Say a host comes back from its update, and is still outdated. The update fell back. The plan is
 // blocked for UpdateTimeout, and then tries again. With SpecChanged, an update that ended before that time
-// did not fall back. One that ended UpdateTimeout or more after it blocks the plan until the spec changes.
+// did not fall back. One that ended UpdateTimeout or more after it blocks the plan until SpecChanged is later.
 //
 // Say an update breaks its machine, and you correct the spec. The next update of that machine is a
 // correction. The machine is down already, so no breaker, floor, domain's turn or control plane holds it.

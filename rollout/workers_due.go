@@ -73,7 +73,7 @@ func (c *surplusChoice) ofCurrent() []due {
 		awaiting = filters.Select(awaiting, filters.Not(filters.Or(c.isAvailable, filters.Unobservable)))
 	}
 	pickedAwaiting, keptAwaiting := c.choose(min(len(awaiting), len(awaiting)+len(others)-c.replicas), awaiting)
-	picked, kept := c.choose(len(others)-c.replicas, c.frozenLast(others)...)
+	picked, kept := c.choose(len(others)-c.replicas, c.untriedFirst(others)...)
 	return slices.Concat(pickedAwaiting, keptAwaiting, picked, kept)
 }
 
@@ -113,6 +113,15 @@ func because(c cause, list []due) []due {
 		list[i].cause = c
 	}
 	return list
+}
+
+// untriedFirst is frozenLast, unless no machine seems to work. The old ones did once, so the young ones then go first.
+func (p *workerPlanner) untriedFirst(machines []*machine.Snapshot) [][]*machine.Snapshot {
+	if slices.ContainsFunc(p.staying, p.isInService) {
+		return p.frozenLast(machines)
+	}
+	young, old := split(machines, p.isYoung)
+	return [][]*machine.Snapshot{young, old}
 }
 
 // frozenLast puts last the working machines that a budget lets none of go. A budget that is merely full

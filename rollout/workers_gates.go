@@ -15,7 +15,7 @@ type workerGates struct {
 	earned  surge
 }
 
-// table is the gates of [Workers.Next].
+// table is the gates of [Workers.Next]: a name, the causes that the row sees, and its rule. The first hold wins.
 func (g *workerGates) table() []gate {
 	return []gate{
 		{"Pause", anyCause, all(g.pause)},
@@ -25,9 +25,9 @@ func (g *workerGates) table() []gate {
 		{"Fallback", rollouts, all(g.fallback)},
 		{"Wiped statuses", rollouts, all(g.wipe.onlyIf(g.inPlace != nil))},
 		{"Own restart", rollouts, each(g.ownRestart)},
+		{"Silent host", outdated, eachIf(g.inPlace != nil, g.silentHost)},
 		{"Fixed fleet", anyCause, eachIf(g.fixed, g.neverDeletes)},
 		{"Room", repairs | rollouts, eachIf(g.spareHosts() <= 0, g.hostForReplacement)},
-		{"Silent host", outdated, eachIf(g.inPlace != nil, g.silentHost)},
 		{"Control plane first", rollouts, eachIf(!g.fleet.controlPlane.isZero(), g.controlPlaneFirst)},
 		{"Standby", rollouts, g.standbyForUpdates},
 		{"Domain's turn", rollouts, g.domainTurn},
@@ -75,12 +75,14 @@ func (p *workerPlanner) silentHost(d due) hold {
 	if ends := p.graceEnds(m, state.Grace); !ends.IsZero() {
 		return hold{reason: ReasonGrace, until: ends}.onlyIf(!p.isPast(ends))
 	}
-	return untimed(m)
+	return untimed(m).onlyIf(p.hasHost(d, p.spareHosts())) // otherwise a time would not free it
 }
 
 // controlPlaneFirst lets pass what never worked, since the control plane may be waiting for just that.
+// But after a restore every machine looks so.
 func (g *workerGates) controlPlaneFirst(d due) hold {
-	return g.fleet.controlPlane.onlyIf(!g.isCorrection(d) && !g.hasNotStarted(d.machine))
+	h := g.fleet.controlPlane
+	return h.onlyIf(h.variant == behindLostControlPlane || !g.isCorrection(d) && !g.hasNotStarted(d.machine))
 }
 
 // correctionLimit lets corrections through until MaxUnavailable machines are updating, and at least one.

@@ -33,6 +33,7 @@ type workerPlanner struct {
 	vacancy                  vacancy
 	nextStart                time.Time // above Replicas: when the first machine that is starting runs out of time
 	wipe                     hold      // see suspectOutage
+	oldNodesReport           bool      // an outdated machine has a healthy Node, so the caller fills that field
 }
 
 func (w Workers) survey(now time.Time) (planner, error) {
@@ -52,6 +53,7 @@ func (w Workers) survey(now time.Time) (planner, error) {
 	if p.replicas == 0 && !w.ScaleToZero && p.pause.isZero() && slices.ContainsFunc(p.staying, filters.Not(filters.DeleteRequested)) {
 		return nil, errors.New("Replicas is 0, which would delete every machine: set Replicas, or ScaleToZero if you mean it")
 	}
+	p.oldNodesReport = slices.ContainsFunc(p.staying, filters.And(filters.Outdated, filters.Node(machine.Healthy)))
 	p.awaiting = p.where(p.awaitsRepair)
 	p.room.dead = p.deadDomains()
 	if p.ceiling = p.maxSurge; w.Rebalance {
@@ -132,6 +134,19 @@ func (p *workerPlanner) unfinished() []*machine.Snapshot { return nil }
 
 func (p *workerPlanner) isProtected(m *machine.Snapshot) bool {
 	return p.plan.Protected != nil && p.plan.Protected(m)
+}
+
+func (p *workerPlanner) isAvailable(m *machine.Snapshot) bool {
+	return p.finding(m).Available(m) && !p.isUnheardOf(m)
+}
+
+func (p *workerPlanner) isInService(m *machine.Snapshot) bool {
+	return p.finding(m).InService(m) && !p.isUnheardOf(m)
+}
+
+// isUnheardOf reports whether m has no status, though a machine that it would relieve has. The new spec may have broken it.
+func (p *workerPlanner) isUnheardOf(m *machine.Snapshot) bool {
+	return p.oldNodesReport && m.Node == machine.Unreported && !m.Outdated
 }
 
 func (p *workerPlanner) countsTowardFloor(m *machine.Snapshot) bool {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"pgregory.net/rapid"
 
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/machine"
@@ -50,6 +51,12 @@ func skipsTheSurgeForADegradedServer(plan rollout.ControlPlane, now time.Time) (
 	return step, err
 }
 
+func degradeAServer(_ *rapid.T, plan *rollout.ControlPlane) {
+	if len(plan.Owned) > 0 {
+		plan.Owned[0].Components, plan.Owned[0].Since = machine.Unhealthy, plan.Owned[0].Created.Add(time.Hour)
+	}
+}
+
 func callsLostQuorumNothingToDo(plan rollout.ControlPlane, now time.Time) (rollout.Step, error) {
 	step, err := plan.Next(now)
 	isDown := step.Reason == rollout.ReasonQuorumLost || step.Reason == rollout.ReasonNothingServing
@@ -85,7 +92,7 @@ func TestStrictCatchesOptionsThatAreWrongTogether(t *testing.T) {
 		{"ends a worker's warm-up", workers(ignoring(func(w *rollout.Workers) { endsTheWarmUpOfTheOutdated(w.Owned) }), strict, noFallback), "law WarmUp"},
 		{"ends a server's warm-up", controlPlane(ignoring(func(c *rollout.ControlPlane) { endsTheWarmUpOfTheOutdated(c.Owned) }), strict, noFallback), "law WarmUp"},
 		{"keeps the slot for a live voter", controlPlane(keepsTheSlotForALiveVoter, strict), "law Progress .* (a safe step would move it on|nothing is in the way)"},
-		{"skips the surge for a degraded server", controlPlane(skipsTheSurgeForADegradedServer, strict), "law Floor .* its replacement could have come first"},
+		{"skips the surge for a degraded server", controlPlane(skipsTheSurgeForADegradedServer, strict, rollouttest.Vary(degradeAServer)), "law Floor .* its replacement could have come first"},
 		{"calls lost quorum nothing to do", controlPlane(callsLostQuorumNothingToDo, strict), "law Blocked .* is down for good"},
 		{"blames any protection", workers(blamesAnyProtection, strict), `law Progress .* blocked \(Protected\), which is not true`},
 		{"ignores budgets", workers(ignoring(func(w *rollout.Workers) { w.Budgets = nil }), strict, rollouttest.Without(simulate.Freeze)), "law Budget"},

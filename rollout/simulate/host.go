@@ -61,6 +61,8 @@ func vitalsOf(m *machine.Snapshot) vitals {
 	v := vitals{m.Joined, m.APIServer, m.Etcd, m.Components, m.Node, m.Readiness, m.HealthCheck}
 	if m.NodeDeleted {
 		v.node = machine.Unhealthy
+	} else if m.Joined {
+		v.node = cmp.Or(v.node, machine.Healthy) // as its replacements will report
 	}
 	return v
 }
