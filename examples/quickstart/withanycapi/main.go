@@ -1,4 +1,4 @@
-// Withanycapi goes from typed Cluster API objects to a step, through package anycapi.
+// Withanycapi goes from typed Cluster API objects to a decision, through package anycapi.
 // Change the two import paths, and it builds against any version of Cluster API.
 package main
 
@@ -13,40 +13,31 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/anycapi"
 	"github.com/machinepolicy/machinepolicy/health"
-	"github.com/machinepolicy/machinepolicy/rollout"
 )
-
-func next(cluster *clusterv1.Cluster, kcp *controlplanev1.KubeadmControlPlane, machines []clusterv1.Machine, members []health.Member, now time.Time) (rollout.Step, error) {
-	objects, err := anycapi.Read(cluster, machines)
-	if err != nil {
-		return rollout.Step{}, err
-	}
-	plan, err := objects.ControlPlane(kcp, now)
-	if err != nil {
-		return rollout.Step{}, err
-	}
-	plan.Members = members // from etcd
-	return plan.Next(now)
-}
 
 func main() {
 	cluster := fetched[clusterv1.Cluster](`{"metadata": {"name": "demo"}}`)
 	kcp := fetched[controlplanev1.KubeadmControlPlane](`{"metadata": {"name": "cp"}, "spec": {"replicas": 3, "version": "v1.35.0"}}`)
 	machines := []clusterv1.Machine{running("cp-1", "True"), running("cp-2", "True"), running("cp-3", "False"), running("cp-4", "True")}
-	members := []health.Member{{NodeName: "cp-1"}, {NodeName: "cp-2"}, {NodeName: "cp-3"}, {NodeName: "cp-4"}}
 
-	step, err := next(&cluster, &kcp, machines, members, time.Now())
+	objects, err := anycapi.Read(cluster, machines)
 	if err != nil {
 		log.Fatal(err)
 	}
-	victims, err := anycapi.Lookup(machines, step.Machines...)
+	decision, err := objects.Decide(kcp, time.Now(), anycapi.Hooks{Members: etcdMembers})
 	if err != nil {
 		log.Fatal(err)
 	}
-	for _, victim := range victims {
-		fmt.Printf("victim: %s (%s)\n", victim.Name, step.Reason)
+	// A controller first stores decision.Records, and writes decision.Outcomes.
+	for _, victim := range decision.Step.Machines {
+		fmt.Printf("victim: %s (%s)\n", victim.Name, decision.Step.Reason)
 	}
-	fmt.Println(step)
+	fmt.Println(decision.Step)
+}
+
+// etcdMembers stands for your etcd client.
+func etcdMembers() ([]health.Member, error) {
+	return []health.Member{{NodeName: "cp-1"}, {NodeName: "cp-2"}, {NodeName: "cp-3"}, {NodeName: "cp-4"}}, nil
 }
 
 func running(name, apiServer string) clusterv1.Machine {
