@@ -32,6 +32,15 @@ func TestOnARealAPIServer(t *testing.T) {
 		"EarlierVersionsRecordsAreRead":      earlierVersionsRecordsAreRead,
 		"NoSecondFirstMachine":               noSecondFirstMachine,
 		"NamesAndMessagesStayWithinLimits":   namesAndMessagesStayWithinLimits,
+		"MemberListDecides":                  memberListDecides,
+		"MemberLeavesOnlyWhenItMay":          memberLeavesOnlyWhenItMay,
+		"StatusHasTheLowestVersion":          statusHasTheLowestVersion,
+		"RolloutAfterIsObeyed":               rolloutAfterIsObeyed,
+		"RolloutBeforeIsObeyed":              rolloutBeforeIsObeyed,
+		"OutcomesReachTheirMachines":         outcomesReachTheirMachines,
+		"RecoveredMachineLosesItsMark":       recoveredMachineLosesItsMark,
+		"RecordsAreStoredBeforeTheStep":      recordsAreStoredBeforeTheStep,
+		"EarlierVersionsRepairIsFinished":    earlierVersionsRepairIsFinished,
 	} {
 		t.Run(name, func(t *testing.T) { scenario(t, server) })
 	}
@@ -50,6 +59,13 @@ func (w *world) settled() []string {
 	return w.names()
 }
 
+// age restarts the controller with no timeouts, so that it takes the machines for old, and their failures for lasting.
+func (w *world) age() {
+	w.stop()
+	w.joinTimeout, w.grace = time.Nanosecond, time.Nanosecond
+	w.start()
+}
+
 func (w *world) awaitEvents(events ...string) {
 	for _, e := range events {
 		w.await("event "+e, func() bool { return slices.Contains(w.events(), e) })
@@ -64,6 +80,7 @@ func rolloutEndsOnePerDomain(t *testing.T, server *rest.Config) {
 
 	assert.Equal(t, onePerDomain, w.layout())
 	assert.ElementsMatch(t, old, w.wire.deletions())
+	assert.Equal(t, w.names(), w.etcd.names())
 	assert.Equal(t, metav1.ConditionTrue, w.condition().Status)
 	assert.Equal(t, new(true), w.controlPlane().Status.Initialization.ControlPlaneInitialized)
 	w.awaitEvents("Normal FirstMachine", "Normal ScaleUp", "Normal Replacement", "Normal Outdated", "Normal Settled")

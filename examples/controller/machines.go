@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"maps"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,13 +10,10 @@ import (
 	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
-
-// etcdHook keeps a deleted Machine running until the provider has removed its etcd
-// member, if it has one, and then the hook. The value names the Machine to hand
-// etcd leadership to.
-const etcdHook = clusterv1.PreTerminateDeleteHookAnnotationPrefix + "/etcd-member"
 
 // create makes only the Machine. Its other objects follow in provision, so none is left over if this fails.
 func (r *reconciler) create(ctx context.Context, v *view) error {
@@ -31,12 +27,12 @@ func (r *reconciler) create(ctx context.Context, v *view) error {
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(v.kcp, controlplanev1.GroupVersion.WithKind("KubeadmControlPlane"))},
 		},
 		Spec: clusterv1.MachineSpec{
-			ClusterName: v.cluster.Name, Version: v.kcp.Spec.Version, FailureDomain: v.step.Domains[0],
+			ClusterName: v.cluster.Name, Version: v.kcp.Spec.Version, FailureDomain: v.Step.Domains[0],
 			InfrastructureRef: reference{APIGroup: template.APIGroup, Kind: strings.TrimSuffix(template.Kind, clusterv1.TemplateSuffix), Name: name},
 			Bootstrap:         clusterv1.Bootstrap{ConfigRef: reference{APIGroup: bootstrapv1.GroupVersion.Group, Kind: "KubeadmConfig", Name: name}},
 		},
 	}
-	maps.Copy(m.Annotations, v.records.Machine)
+	annotations.AddAnnotations(m, v.Records.Machine)
 	return r.client.Create(ctx, m)
 }
 
@@ -48,14 +44,16 @@ func machineName(owner string) string {
 	return strings.TrimRight(owner[:min(len(owner), validation.DNS1123LabelMaxLength-len(suffix))], ".-") + suffix
 }
 
-func (r *reconciler) delete(ctx context.Context, v *view) error {
-	victim := v.machine(v.step.Machines[0])
-	if v.step.Successor != nil {
-		patch := client.MergeFrom(victim.DeepCopy())
-		metav1.SetMetaDataAnnotation(&victim.ObjectMeta, etcdHook, v.step.Successor.Name)
-		if err := r.client.Patch(ctx, victim, patch); err != nil {
-			return err
-		}
+// adopt takes over a Machine that another controller made.
+// If that controller found it up to date, it counts as made from today's configuration.
+func (r *reconciler) adopt(ctx context.Context, v *view, m *clusterv1.Machine) error {
+	config, upToDate := v.config, clusterv1.MachineUpToDateCondition
+	if m.Spec.Version != v.kcp.Spec.Version || conditions.IsFalse(m, upToDate) && conditions.GetReason(m, upToDate) != clusterv1.MachineUpToDateUpdatingReason {
+		config = "earlier"
 	}
-	return r.client.Delete(ctx, victim, client.Preconditions{UID: &victim.UID})
+	patch := client.MergeFromWithOptions(m.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	// Nobody would lift the other controller's hook, so ours takes its place.
+	delete(m.Annotations, controlplanev1.PreTerminateHookCleanupAnnotation)
+	annotations.AddAnnotations(m, map[string]string{configAnnotation: config, etcdHook: ""})
+	return r.client.Patch(ctx, m, patch)
 }

@@ -10,10 +10,9 @@
 // It can take over from that one: Machines that are up to date stay. Do not change
 // the spec while neither runs.
 //
-// It never talks to the workload cluster. Two jobs that need to are left to the
-// provider that copies it: reporting each Machine's API server and etcd conditions,
-// and removing the etcd member of a deleted Machine, which waits for that behind a
-// pre-terminate hook.
+// Two jobs need the workload cluster, and are left to the provider that copies it:
+// reporting each Machine's API server and etcd conditions, and the two calls at the
+// top of etcd.go. Without those it stops after the first Machine, and says why.
 //
 // Nor does it do the rest of a control-plane provider's work: certificates, the
 // kubeconfig Secret, kubeadm's ConfigMaps, teardown and leader election.
@@ -22,10 +21,9 @@ package main
 import (
 	"errors"
 	"flag"
-	"fmt"
-	"os"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/klog/v2"
 	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
@@ -41,8 +39,7 @@ func main() {
 	flag.Parse()
 	ctrl.SetLogger(klog.Background())
 	if err := run(*namespace); err != nil {
-		fmt.Fprintln(os.Stderr, "controller:", err)
-		os.Exit(1)
+		klog.Exit(err)
 	}
 }
 
@@ -50,30 +47,23 @@ func run(namespace string) error {
 	if namespace == "" {
 		return errors.New("-namespace is required")
 	}
-	config, err := ctrl.GetConfig()
+	manager, err := ctrl.NewManager(ctrl.GetConfigOrDie(), managerOptions(namespace))
 	if err != nil {
 		return err
 	}
-	options, err := managerOptions(namespace)
-	if err != nil {
-		return err
-	}
-	manager, err := ctrl.NewManager(config, options)
-	if err != nil {
-		return err
-	}
-	if err := new(reconciler).register(manager); err != nil {
+	if err := (&reconciler{memberList: yourMemberList, removeMember: yourRemoveMember}).register(manager); err != nil {
 		return err
 	}
 	return manager.Start(ctrl.SetupSignalHandler())
 }
 
-func managerOptions(namespace string) (ctrl.Options, error) {
+func managerOptions(namespace string) ctrl.Options {
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, clusterv1.AddToScheme, controlplanev1.AddToScheme, bootstrapv1.AddToScheme)
+	utilruntime.Must(kinds.AddToScheme(scheme))
 	return ctrl.Options{
 		Scheme:  scheme,
 		Cache:   cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}},
 		Metrics: metricsserver.Options{BindAddress: "0"}, // none
-	}, kinds.AddToScheme(scheme)
+	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -10,35 +9,24 @@ import (
 	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/external"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
-// provision creates the infrastructure and bootstrap objects that new Machines lack. Cluster API
-// waits for them. Each Machine owns its objects from the start, so they cannot outlive it.
-func (r *reconciler) provision(ctx context.Context, v *view) error {
-	for _, m := range v.machines {
-		isNew := m.DeletionTimestamp.IsZero() && m.Spec.ProviderID == "" && !m.Status.NodeRef.IsDefined()
-		if !isNew || !metav1.IsControlledBy(&m, v.kcp) || m.Annotations[configAnnotation] != v.config {
-			continue
-		}
-		if err := r.provisionMachine(ctx, v, &m); err != nil {
-			return fmt.Errorf("provisioning %s: %w", m.Name, err)
-		}
-	}
-	return nil
+// isNew reports whether the Machine has no host yet, and is of the given configuration.
+func isNew(m *clusterv1.Machine, config string) bool {
+	return m.DeletionTimestamp.IsZero() && m.Spec.ProviderID == "" && !m.Status.NodeRef.IsDefined() && m.Annotations[configAnnotation] == config
 }
 
-func (r *reconciler) provisionMachine(ctx context.Context, v *view, m *clusterv1.Machine) error {
+// provision creates the infrastructure and bootstrap objects that a new Machine lacks. Cluster API
+// waits for them. The Machine owns its objects from the start, so they cannot outlive it.
+func (r *reconciler) provision(ctx context.Context, v *view, m *clusterv1.Machine) error {
 	owner := metav1.NewControllerRef(m, clusterv1.GroupVersion.WithKind("Machine"))
 	config := &bootstrapv1.KubeadmConfig{
 		ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Spec.Bootstrap.ConfigRef.Name, Labels: m.Labels, OwnerReferences: []metav1.OwnerReference{*owner}},
 		Spec:       v.kcp.Spec.KubeadmConfigSpec,
 	}
-	err := r.live.Get(ctx, client.ObjectKeyFromObject(config), new(bootstrapv1.KubeadmConfig))
-	if apierrors.IsNotFound(err) {
-		err = r.client.Create(ctx, config)
-	}
-	if err != nil {
+	keepAsItIs := func() error { return nil }
+	if _, err := controllerutil.CreateOrUpdate(ctx, r.live, config, keepAsItIs); err != nil {
 		return err
 	}
 

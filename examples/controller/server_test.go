@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
@@ -53,15 +52,14 @@ func startServer(t *testing.T) *rest.Config {
 }
 
 // startController runs a controller with an empty cache, until stop is called or the test ends.
-func startController(t *testing.T, server *rest.Config, namespace string, joinTimeout time.Duration, w *wire) (stop func()) {
+func startController(t *testing.T, server *rest.Config, namespace string, r *reconciler, w *wire) (stop func()) {
 	config := rest.CopyConfig(server)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return w.around(next) })
-	options, err := managerOptions(namespace)
-	require.NoError(t, err)
+	options := managerOptions(namespace)
 	options.Controller.SkipNameValidation = new(true) // several run in this process
 	manager, err := ctrl.NewManager(config, options)
 	require.NoError(t, err)
-	require.NoError(t, (&reconciler{joinTimeout: joinTimeout}).register(manager))
+	require.NoError(t, r.register(manager))
 
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup

@@ -13,10 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/rest"
+	clocktesting "k8s.io/utils/clock/testing"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/machinepolicy/machinepolicy/anycapi"
@@ -54,16 +55,22 @@ func failedCreatesBackOffAndLeakNothing(t *testing.T, server *rest.Config) {
 }
 
 func TestBackoffDoublesAndIsForgotten(t *testing.T) {
-	var b backoff
+	clock := clocktesting.NewFakeClock(time.Now())
+	r := &reconciler{backoffs: cache.NewExpiringWithClock(clock)}
+	look := func() *view {
+		v := &view{now: clock.Now(), kcp: new(controlplanev1.KubeadmControlPlane)}
+		v.backoff = r.backoffOf(v)
+		return v
+	}
 	var delays []time.Duration
-	now := time.Now()
 	for _, quiet := range []time.Duration{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, time.Hour} {
-		now = now.Add(quiet)
-		b.try(ctrl.Request{}, now, func() error { return errors.New("no") })
-		b.try(ctrl.Request{}, now, func() error { return errors.New("too soon") })
-		f := b.at(ctrl.Request{}, now)
-		require.Equal(t, "no", f.why)
-		delays, now = append(delays, f.until.Sub(now)/time.Second), f.until
+		clock.Step(quiet)
+		require.Empty(t, look().backoff.why)
+		r.backOff(look(), errors.New("no"))
+		b := look().backoff
+		require.Equal(t, "no", b.why)
+		delays = append(delays, b.until.Sub(clock.Now())/time.Second)
+		clock.SetTime(b.until)
 	}
 	assert.Equal(t, []time.Duration{1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 1}, delays)
 }
@@ -73,7 +80,7 @@ func wipedStatusesDeleteNothing(t *testing.T, server *rest.Config) {
 		w := newWorld(t, server, replicas)
 		old := w.settled()
 		w.stop()
-		w.joinTimeout = time.Nanosecond
+		w.joinTimeout, w.grace = time.Nanosecond, time.Nanosecond // so that no wait is what saves them
 		w.setVersion(newVersion)
 		setStatus := func(o client.Object, status string) {
 			require.NoError(t, w.client.Status().Patch(t.Context(), o, client.RawPatch(types.JSONPatchType, []byte(`[{"op": "replace", "path": "/status", "value": `+status+`}]`))))

@@ -25,6 +25,10 @@ type wire struct {
 
 	// While fragile, the wire is cut as soon as a write has reached the server.
 	fragile, cut atomic.Bool
+
+	// While ownerIsLocked, the control plane takes no write but to its status. Each attempt is counted.
+	ownerIsLocked atomic.Bool
+	lockedOut     atomic.Int32
 }
 
 func newWire() *wire { return &wire{tokens: make(chan struct{})} }
@@ -45,6 +49,10 @@ func (w *wire) around(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(request *http.Request) (*http.Response, error) {
 		isWrite, isMachines := request.Method != http.MethodGet, strings.Contains(request.URL.Path, "/machines")
 		if isWrite && w.cut.Load() {
+			return nil, errCut
+		}
+		if isWrite && w.ownerIsLocked.Load() && path.Base(path.Dir(request.URL.Path)) == "kubeadmcontrolplanes" {
+			w.lockedOut.Add(1)
 			return nil, errCut
 		}
 		response, err := next.RoundTrip(request)

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -36,11 +37,13 @@ type world struct {
 	client    client.Client // has no cache
 	namespace string
 	wire      *wire
+	etcd      *fakeEtcd
 
-	name        string // of the control plane
-	deadDomain  string // where no machine comes up
-	joinTimeout time.Duration
-	stop        func()
+	name       string // of the control plane
+	deadDomain string // where no machine comes up
+	stop       func()
+
+	poll, joinTimeout, grace, minReady time.Duration // for the next start
 }
 
 // newWorld returns a cluster with three failure domains and no machines, and no controller yet.
@@ -49,13 +52,13 @@ func newWorld(t *testing.T, server *rest.Config, replicas int32) *world {
 }
 
 func newNamedWorld(t *testing.T, server *rest.Config, name string, replicas int32) *world {
-	options, err := managerOptions("")
-	require.NoError(t, err)
-	c, err := client.New(server, client.Options{Scheme: options.Scheme})
+	c, err := client.New(server, client.Options{Scheme: managerOptions("").Scheme})
 	require.NoError(t, err)
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
 	require.NoError(t, c.Create(t.Context(), namespace))
 	w := &world{T: t, server: server, client: client.NewNamespacedClient(c, namespace.Name), namespace: namespace.Name, wire: newWire(), name: name}
+	// Unless a test asks, no poll hides a missing requeue, and no rollout waits five minutes for a warm-up.
+	w.etcd, w.poll, w.minReady = newFakeEtcd(), time.Hour, -1
 
 	cluster := &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "demo"}}
 	cluster.Spec.ControlPlaneRef = clusterv1.ContractVersionedObjectReference{APIGroup: controlplanev1.GroupVersion.Group, Kind: "KubeadmControlPlane", Name: name}
@@ -77,7 +80,10 @@ func newNamedWorld(t *testing.T, server *rest.Config, name string, replicas int3
 	return w
 }
 
-func (w *world) start() { w.stop = startController(w.T, w.server, w.namespace, w.joinTimeout, w.wire) }
+func (w *world) start() {
+	r := &reconciler{memberList: w.etcd.memberList, removeMember: w.etcd.remove, poll: w.poll, joinTimeout: w.joinTimeout, grace: w.grace, minReady: w.minReady}
+	w.stop = startController(w.T, w.server, w.namespace, r, w.wire)
+}
 
 func (w *world) controlPlane() *controlplanev1.KubeadmControlPlane {
 	kcp := new(controlplanev1.KubeadmControlPlane)
@@ -102,6 +108,12 @@ func (w *world) machines() []clusterv1.Machine {
 	var list clusterv1.MachineList
 	require.NoError(w, w.client.List(w.Context(), &list))
 	return list.Items
+}
+
+func (w *world) machine(name string) *clusterv1.Machine {
+	m := new(clusterv1.Machine)
+	require.NoError(w, w.client.Get(w.Context(), client.ObjectKey{Name: name}, m))
+	return m
 }
 
 func (w *world) names() []string {
@@ -168,8 +180,21 @@ func (w *world) await(what string, done func() bool) {
 	}
 }
 
+func (w *world) awaitMessage(part string) {
+	w.Helper()
+	w.await("the message "+part, func() bool { return strings.Contains(w.condition().Message, part) })
+}
+
 // playUntil plays the machines until the condition has the given reason.
 func (w *world) playUntil(reason string) {
 	w.Helper()
 	w.await(fmt.Sprint("reason ", reason), func() bool { return !w.play() && w.condition().Reason == reason })
+}
+
+// playUntilReplaced plays the machines until the named one is gone, and all is settled.
+func (w *world) playUntilReplaced(name string) {
+	w.Helper()
+	w.await("the end of "+name, func() bool {
+		return !w.play() && !slices.Contains(w.names(), name) && w.condition().Reason == "Settled"
+	})
 }
