@@ -84,7 +84,7 @@ func (o *Objects) ControlPlane(owner any, now time.Time) (rollout.ControlPlane, 
 			s := o.forPlan(conditions, m, wanted)
 			// The controller that wrote UpToDate may be gone. But only a preset's versions can be compared.
 			s.Outdated = s.Outdated || isPreset && differs(m.version, wanted)
-			if fields.preset.wantsRolled(m, now) {
+			if expiry := fields.preset.expiryOf(m); !expiry.IsZero() && now.After(expiry) {
 				s.Outdated, s.ReplaceOnly = true, true
 			}
 			all = append(all, s)

@@ -16,6 +16,7 @@ type Hooks struct {
 
 	// Outdated is your own comparison of the named Machine with its owner's spec. It adds to what the
 	// objects say: false does not undo a new version, rolloutAfter or a certificate that expires.
+	// Nor does it undo UpToDate=False, so keep that condition current if you write it.
 	// It starts no rollout in a MachineSet, nor in a deployment that is paused or rolls only OnDelete.
 	Outdated func(name string) bool
 
@@ -86,6 +87,7 @@ func (o *Objects) Decide(owner any, now time.Time, hooks Hooks) (Decision, error
 	for _, r := range e.Ranking {
 		d.ranks[r.Machine.Name] = r
 	}
+	d.Step.RecheckAt = clock.Earliest(d.Step.RecheckAt, o.nextExpiry(object, now))
 	if d.Records, err = o.Records(object, d.Step); err != nil {
 		return Decision{}, err
 	}
@@ -103,6 +105,19 @@ func (o *Objects) comparing(owner *Object, outdated func(name string) bool) *Obj
 	copied := *o
 	copied.isOutdated = func(m *Object) bool { return (owner.pool != nil || owner.Controls(m)) && outdated(m.Name) }
 	return &copied
+}
+
+// nextExpiry returns when the next server becomes outdated by time alone. No object changes then.
+func (o *Objects) nextExpiry(owner *Object, now time.Time) (next time.Time) {
+	if !owner.is(kindControlPlane) {
+		return next
+	}
+	for _, m := range o.machinesOf(owner) {
+		if expiry := owner.controlPlane.preset.expiryOf(m); !now.After(expiry) {
+			next = clock.Earliest(next, expiry.Add(time.Second))
+		}
+	}
+	return next
 }
 
 // machinesOf returns the Machines that the owner's plan counts.

@@ -56,7 +56,8 @@ func memberList(plan rollout.ControlPlane, hook func() ([]health.Member, error))
 // It fetches the member list, unless Decide has. Then it asks [health.Quorum.MayLeave] and [health.Quorum.Successor],
 // at the time of the decision. A first machine that never served may leave with no list.
 //
-// It is an error if quorum refuses, if the list is missing, or if the owner is not a control plane that is deleting this Machine.
+// It is an error if quorum refuses, if the list is missing, or if the owner is paused.
+// So is a name that is not of one of the control plane's deleting Machines.
 func (d Decision) MayLeave(name string) (successor string, err error) {
 	if d.mayLeave == nil {
 		return "", failf("the decision is not for a control plane")
@@ -76,6 +77,9 @@ func (d Decision) isDeleting(name string) bool {
 }
 
 func mayLeave(plan rollout.ControlPlane, name string, now time.Time, list func() ([]health.Member, error)) (string, error) {
+	if plan.Paused {
+		return "", errors.New("the control plane is paused")
+	}
 	if plan.NeverInitialized && len(plan.Members) == 0 && !slices.ContainsFunc(plan.Owned, filters.Joined) {
 		return "", nil
 	}

@@ -110,6 +110,22 @@ func TestTheOutdatedHookAddsToTheObjects(t *testing.T) {
 	assert.Equal(t, "None Settled", brief(d.with(setting("md", "spec.rollout.strategy.type", "OnDelete")).decide(t, "md", workers).Step))
 }
 
+func TestADecisionIsRecheckedWhenAServerExpires(t *testing.T) {
+	hooks, soon := anycapi.Hooks{Members: listMembers}, now.Add(time.Hour)
+	assert.Zero(t, kubeadmWith().decide(t, "cp", hooks).Step.RecheckAt)
+	for _, d := range []demo{
+		kubeadmWith(setting("cp", "spec.rollout.after", soon)),
+		kubeadmWith(setting("cp", "spec.rollout.before.certificatesExpiryDays", 7), setting("m2", "status.certificatesExpiryDate", soon.AddDate(0, 0, 7))),
+	} {
+		step := d.decide(t, "cp", hooks).Step
+		assert.Equal(t, "None Settled", brief(step))
+		assert.WithinDuration(t, soon, step.RecheckAt, time.Second)
+		later, err := d.read(t).Decide(d["cp"], step.RecheckAt, hooks)
+		require.NoError(t, err)
+		assert.Equal(t, rollout.Create, later.Step.Action)
+	}
+}
+
 func TestMembersAreFetchedOnlyIfTheStepNeedsThem(t *testing.T) {
 	for _, tt := range []struct {
 		d     demo
@@ -198,6 +214,7 @@ func TestDecisionMayLeave(t *testing.T) {
 		"a first machine never served":   {kubeadmWith(failedFirstBoot, deleting("m1")), failingList, "", ""},
 		"another is cut off":             {drains, listing("m1 -m2 m3"), "", "m1 may not"},
 		"another restarts":               {kubeadmWith(deleting("m1"), reporting("m2", "Updating=True@1m")), listing("m1 m2 m3"), "", "m1 may not"},
+		"the owner is paused":            {kubeadmWith(deleting("m1"), setting("demo", "spec.paused", true)), listing("m1 m2 m3"), "", "paused"},
 		"the list cannot be fetched":     {drains, failingList, "", "connection refused"},
 		"there is no hook":               {drains, nil, "", "Hooks.Members is nil"},
 		"the list has a member twice":    {drains, listing("m1 m2 m2"), "", `m2`},

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/internal/clock"
 )
 
 // A provider is what is particular to one kind of control plane.
@@ -163,10 +164,13 @@ func (r *specReader) retryLimits(spec *presetSpec) health.RetryLimits {
 	return limits
 }
 
-// wantsRolled reports whether the spec asks, by now, for the Machine to be replaced. No update in place meets that.
-func (spec *presetSpec) wantsRolled(m *Object, now time.Time) bool {
-	after := cmp.Or(spec.Rollout.After, spec.RolloutAfter, spec.UpgradeAfter).Time
-	days := int(cmp.Or(spec.Rollout.Before, spec.RolloutBefore).CertificatesExpiryDays)
-	return m.created.Before(after) && after.Before(now) ||
-		days > 0 && !m.certificatesExpire.IsZero() && now.UTC().AddDate(0, 0, days).After(m.certificatesExpire)
+// expiryOf returns the time after which the spec asks for the Machine to be replaced, if there is one. No update in place meets that.
+func (spec *presetSpec) expiryOf(m *Object) (expiry time.Time) {
+	if after := cmp.Or(spec.Rollout.After, spec.RolloutAfter, spec.UpgradeAfter).Time; m.created.Before(after) {
+		expiry = after
+	}
+	if days := int(cmp.Or(spec.Rollout.Before, spec.RolloutBefore).CertificatesExpiryDays); days > 0 && !m.certificatesExpire.IsZero() {
+		expiry = clock.Earliest(expiry, m.certificatesExpire.UTC().AddDate(0, 0, -days))
+	}
+	return expiry
 }

@@ -83,7 +83,7 @@ func (r *reconciler) reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err := r.carryOut(ctx, v); err != nil {
 		return ctrl.Result{}, err
 	}
-	// It polls too: no object changes when an etcd member dies, or when rollout.after passes.
+	// It polls too: no object changes when an etcd member dies.
 	wakeUps := slices.DeleteFunc([]time.Time{v.now.Add(cmp.Or(r.poll, 30*time.Second)), v.Step.RecheckAt, v.backoff.until}, time.Time.IsZero)
 	return ctrl.Result{RequeueAfter: slices.MinFunc(wakeUps, time.Time.Compare).Sub(v.now)}, nil
 }
