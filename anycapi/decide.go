@@ -28,7 +28,8 @@ type Hooks struct {
 	Members func() ([]health.Member, error)
 
 	// CanUpdate says whether the named Machine, which is outdated, can be updated in place.
-	// If it is nil, every such Machine is replaced.
+	// If it is nil, every such Machine is replaced. So is a server that fails, unless it is
+	// the only one, the plan is Fixed, or it began to fail within an hour of its last update.
 	//
 	// It is called only if the step depends on the answer, for the Machines whose turn has come.
 	// After refusals it is also called for those next in line. So a large pool needs few plans.
@@ -142,7 +143,8 @@ type draft struct {
 	isShort  bool // of its replicas
 
 	// Only a control plane has these.
-	noMembers error // why the list that the step needs is missing
+	noMembers error        // why the list that the step needs is missing
+	mustGo    filters.Func // CanUpdate is not asked about these
 	mayLeave  func(name string) (string, error)
 }
 

@@ -20,6 +20,9 @@ func controlPlaneDraft(plan rollout.ControlPlane, now time.Time, hook func() ([]
 		inPlace: plan.InPlace, setbacks: plan.Setbacks, isShort: len(plan.Owned) < plan.Replicas,
 		mayLeave: func(name string) (string, error) { return mayLeave(plan, name, now, members) },
 	}
+	if !plan.Fixed && len(plan.Owned) > 1 {
+		p.mustGo = failsByItself
+	}
 
 	completed := plan
 	completed.RequireMembers = true

@@ -7,6 +7,7 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/internal/phrase"
+	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
@@ -45,11 +46,17 @@ func (p draft) explainUpdates(now time.Time, canUpdate func(name string) (bool, 
 	}
 }
 
+// failsByItself reports whether m fails, and its last update is not to blame. The next update
+// is then unlikely to mend it. It would be up to date and broken, and that blocks the rollout.
+func failsByItself(m *machine.Snapshot) bool {
+	return state.Failing(m) && (m.UpdatedAt.IsZero() || m.Since.After(m.UpdatedAt.Add(time.Hour)))
+}
+
 // presuming returns the plan in which each machine with no answer has the one given.
 func (q *inquiry) presuming(can bool) rollout.Plan {
 	clear(q.open)
 	return q.plan(func(m *machine.Snapshot) bool {
-		if q.inPlace != nil && !q.inPlace(m) {
+		if q.inPlace != nil && !q.inPlace(m) || q.mustGo != nil && q.mustGo(m) {
 			return false
 		}
 		if answer, ok := q.answers[m.Name]; ok {

@@ -145,3 +145,27 @@ func TestAskingAboutFewIsAsGoodAsAskingAboutAll(t *testing.T) {
 		}
 	})
 }
+
+func TestAFailingServerIsReplacedNotUpdated(t *testing.T) {
+	const broken = "APIServerPodHealthy=False@10m"
+	alone := func(d demo) { delete(d, "m2"); delete(d, "m3"); d["cp"].set("spec.replicas", 1) }
+	dayOld := setting("m1", "metadata.creationTimestamp", now.Add(-24*time.Hour))
+	for _, tt := range []struct {
+		story         string
+		edit          func(demo)
+		adjust        func(*rollout.ControlPlane)
+		members, want string
+	}{
+		{"it would stay broken, and block the others", reporting("m1", broken), nil, "m1 m2 m3", "Delete Outdated m1"},
+		{"its last update was long before", reporting("m1", broken+" Updating=False@5h"), nil, "m1 m2 m3", "Delete Outdated m1"},
+		{"but its last update broke it", reporting("m1", broken+" Updating=False@15m UpToDate=False@5m"), nil, "m1 m2 m3", "Update Outdated"},
+		{"but the fleet is fixed", reporting("m1", broken), func(p *rollout.ControlPlane) { p.Fixed = true }, "m1 m2 m3", "Update Outdated"},
+		{"but it is the only one", func(d demo) { alone(d); d.report("m1", broken) }, nil, "m1", "Update Outdated"},
+	} {
+		d := kubeadmWith(reporting("m1 m2 m3", outdated), deleteFirst, dayOld, tt.edit)
+		u := updater{agrees: oneOf("m1 m2 m3")}
+		step := d.decide(t, "cp", anycapi.Hooks{CanUpdate: u.canUpdate, Members: listing(tt.members), AdjustControlPlane: tt.adjust}).Step
+		assert.Equal(t, tt.want, brief(step), tt.story)
+		assert.Equal(t, step.Action == rollout.Update, slices.Contains(u.asked, "m1"), tt.story)
+	}
+}
