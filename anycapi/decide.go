@@ -28,7 +28,7 @@ type Hooks struct {
 	Members func() ([]health.Member, error)
 
 	// CanUpdate says whether the named Machine, which is outdated, can be updated in place.
-	// If it is nil, every such Machine is replaced. So is a server that fails, unless it is
+	// If it is nil, every such Machine is replaced. So is a server that has failed for five minutes, unless it is
 	// the only one, the plan is Fixed, or it began to fail within an hour of its last update.
 	//
 	// It is called only if the step depends on the answer, for the Machines whose turn has come.

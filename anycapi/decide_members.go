@@ -9,6 +9,7 @@ import (
 
 	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
+	"github.com/machinepolicy/machinepolicy/internal/state"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
@@ -21,7 +22,7 @@ func controlPlaneDraft(plan rollout.ControlPlane, now time.Time, hook func() ([]
 		mayLeave: func(name string) (string, error) { return mayLeave(plan, name, now, members) },
 	}
 	if !plan.Fixed && len(plan.Owned) > 1 {
-		p.mustGo = failsByItself
+		p.mustGo = failsByItself(now.Add(-state.Grace))
 	}
 
 	completed := plan

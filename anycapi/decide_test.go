@@ -166,13 +166,14 @@ func TestAMissingListBlocksAndNamesTheCause(t *testing.T) {
 	assert.Equal(t, "Delete Repair m1", brief(kubeadmWith(deadServer).decide(t, "cp", anycapi.Hooks{AdjustControlPlane: optional}).Step))
 }
 
+func noRetries(d demo) {
+	d["cp"].set("spec.remediation.maxRetry", 0)
+	d["m1"].annotate(anycapi.HistoryAnnotation, `{"machine":"m0","timestamp":"2026-06-01T11:30:00Z","retryCount":0}`)
+}
+
 func TestOutcomes(t *testing.T) {
 	type outcomes = map[string]anycapi.Outcome
 	const recovered = "HealthCheckSucceeded=True OwnerRemediated=False"
-	noRetries := func(d demo) {
-		d["cp"].set("spec.remediation.maxRetry", 0)
-		d["m1"].annotate(anycapi.HistoryAnnotation, `{"machine":"m0","timestamp":"2026-06-01T11:30:00Z","retryCount":0}`)
-	}
 	for story, tt := range map[string]struct {
 		d     demo
 		owner string

@@ -46,10 +46,12 @@ func (p draft) explainUpdates(now time.Time, canUpdate func(name string) (bool, 
 	}
 }
 
-// failsByItself reports whether m fails, and its last update is not to blame. The next update
-// is then unlikely to mend it. It would be up to date and broken, and that blocks the rollout.
-func failsByItself(m *machine.Snapshot) bool {
-	return state.Failing(m) && (m.UpdatedAt.IsZero() || m.Since.After(m.UpdatedAt.Add(time.Hour)))
+// failsByItself matches a machine that has failed since that time, and whose last update is not to blame. The next
+// update is then unlikely to mend it. It would be up to date and broken, and that blocks the rollout.
+func failsByItself(since time.Time) filters.Func {
+	return func(m *machine.Snapshot) bool {
+		return state.Failing(m) && !m.Since.After(since) && m.Since.After(m.UpdatedAt.Add(state.UpdateTimeout))
+	}
 }
 
 // presuming returns the plan in which each machine with no answer has the one given.

@@ -159,6 +159,7 @@ func TestAFailingServerIsReplacedNotUpdated(t *testing.T) {
 		{"it would stay broken, and block the others", reporting("m1", broken), nil, "m1 m2 m3", "Delete Outdated m1"},
 		{"its last update was long before", reporting("m1", broken+" Updating=False@5h"), nil, "m1 m2 m3", "Delete Outdated m1"},
 		{"but its last update broke it", reporting("m1", broken+" Updating=False@15m UpToDate=False@5m"), nil, "m1 m2 m3", "Update Outdated"},
+		{"but it may be a blip", reporting("m1", "APIServerPodHealthy=False@1m"), func(p *rollout.ControlPlane) { p.Grace = time.Second }, "m1 m2 m3", "Update Outdated"},
 		{"but the fleet is fixed", reporting("m1", broken), func(p *rollout.ControlPlane) { p.Fixed = true }, "m1 m2 m3", "Update Outdated"},
 		{"but it is the only one", func(d demo) { alone(d); d.report("m1", broken) }, nil, "m1", "Update Outdated"},
 	} {

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/machinepolicy/machinepolicy/anycapi"
+	"github.com/machinepolicy/machinepolicy/filters"
 	"github.com/machinepolicy/machinepolicy/health"
 	"github.com/machinepolicy/machinepolicy/machine"
 	"github.com/machinepolicy/machinepolicy/rollout"
@@ -231,7 +232,36 @@ var serverRows = tableRows{
 			serversDo(t, "Blocked BrokenMachine", in18.with(oldServer, reporting("m2", "NodeHealthy=False")))
 		}
 	},
-	"Several outdated machines are broken": func(t *testing.T) {
+	"An up-to-date node is not ready": func(t *testing.T) {
+		serversDo(t, "Blocked BrokenMachine", soundPlane(k3s).with(oldServer, reporting("m2", nodeNotReady)))
+	},
+	"A marked machine that still votes": func(t *testing.T) {
+		serversDo(t, "Create ScaleUp +c", kubeadmWith(askedFor("m1"), func(d demo) { delete(d, "m3") }))
+	},
+	"A repair beside an unfinished one": func(t *testing.T) {
+		d := kubeadmWith(deadServer, moreServers("m4 m5"), setting("cp", "spec.replicas", 5), setting("m5", "status.nodeRef", nil), setting("m5", "status.conditions", nil))
+		serversDo(t, "Delete Repair m1", d)
+		serversDo(t, "Wait Joining", d.with(setting("m5", "metadata.creationTimestamp", now.Add(-time.Minute))))
+	},
+	"A failed health check with no mark": func(t *testing.T) {
+		serversDo(t, "None Degraded", soundPlane(k3s).with(reporting("m1", "HealthCheckSucceeded=False"+nodeNotReady)))
+	},
+	"Retry limits": func(t *testing.T) {
+		d := kubeadmWith(deadServer, noRetries, moreServers("m4"))
+		serversDo(t, "Blocked RetryLimit", d)
+		serversDo(t, "Delete Repair m1", d.with(oldServer))
+	},
+	"A surplus, with updates in place": func(t *testing.T) {
+		plan := kubeadmWith(moreServers("m4"), deleteFirst, reporting("m1 m2 m3 m4", outdated)).listedPlan(t)
+		plan.InPlace = filters.Outdated
+		assert.Regexp(t, "^Delete", nextOf(t, plan))
+	},
+	"One replica, and no surge": func(t *testing.T) {
+		d := soundPlane(rke2).with(oldServer, setting("cp", "spec.replicas", 1), setting("cp", "spec.rolloutStrategy.rollingUpdate.maxSurge", 0))
+		serversDo(t, "Create Replacement +c", d.with(func(d demo) { delete(d, "m2"); delete(d, "m3") }))
+	},
+	"Broken outdated machines": func(t *testing.T) {
+		serversDo(t, "Create Replacement +a", kubeadmWith(reporting("m1", outdated+degraded)))
 		d := kubeadmWith(setting("cp", "spec.replicas", 5), moreServers("m4 m5"), reporting("m1 m2", outdated+etcdDown))
 		serversDo(t, "Delete Outdated m1", d)
 		serversDo(t, "Delete Outdated m2", d.with(lostServer))

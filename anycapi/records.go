@@ -35,7 +35,7 @@ type Records struct {
 	// If both are empty, there is nothing to write.
 	Remove []string
 
-	// Machine has the annotations to set on each Machine that the step creates.
+	// Machine has the annotations to set on each Machine that the step creates. Keep them in any later server-side apply.
 	Machine map[string]string
 }
 
@@ -48,7 +48,7 @@ type Records struct {
 // A last repair under Cluster API's annotation remediation-in-progress is read too, and copied to ours. That annotation
 // is to be removed unless its repair still waits for a replacement. So a provider can go back to its own code.
 //
-// An owner that is paused or deleting gets no records.
+// For a status that shows the last repair, read [LastAttemptAnnotation]. An owner that is paused or deleting gets no records.
 //
 // It is an error if the owner is not a control plane, a MachineSet or a MachineDeployment,
 // or if its last repair cannot be read.

@@ -196,7 +196,7 @@ func (p *controlPlanePlanner) passingFailure(d due) hold {
 		ends := clock.After(p.observedSince, p.plan.Grace)
 		return hold{reason: ReasonGrace, until: ends}.onlyIf(p.now.Before(ends))
 	case p.isVoterDown(m) && (state.OnlyMemberUnknown(m) || m.Etcd == machine.Healthy): // Since does not time this failure
-		return hold{reason: ReasonUnobservable, detail: "the etcd member of "}
+		return hold{reason: ReasonUnobservable, variant: memberIsSilent}
 	case !state.Failing(m) && !m.NodeDeleted:
 		return hold{reason: ReasonUnobservable, detail: "the statuses of "}
 	case m.Since.IsZero():

@@ -108,6 +108,8 @@ var (
 	behindLostControlPlane = &wording{Blocked, "Blocked because the control plane comes first, and none of its machines has joined.",
 		behindControlPlane.stays, behindStuckControlPlane.remedy}
 
+	memberIsSilent = &wording{Blocked, "Blocked because the etcd member of {names} does not answer, though nothing else fails there.",
+		"only its etcd member does not answer", "Check that member, and the connection to it. If it is dead, mark {names} for repair."}
 	voterIsDead = &wording{Blocked, "Blocked because a deletion cannot finish while another voter is dead: {machines}.", "a deletion cannot finish while a voter is dead",
 		"Bring the dead voter back, or remove its etcd member by hand."}
 	notKnownToBeNew = &wording{Blocked, "Blocked because there is no machine, and NeverInitialized is not set.", "",
