@@ -117,12 +117,13 @@ func (p *controlPlanePlanner) repairLimit(a agenda) test {
 		if p.isVoterDown(m) || p.isVoteless(m) || d.cause == marked && !p.serves(m) {
 			return hold{} // no replacement can be added until it has gone
 		}
-		ahead := filters.Select(unstarted, func(o *machine.Snapshot) bool {
+		isAhead := func(o *machine.Snapshot) bool {
 			if d.cause == marked {
-				return p.grade(o) <= p.grade(m) && !p.hasNotStarted(m) && p.awaitsRepair(o) && a.isComing(o)
+				return !p.hasNotStarted(m) && p.awaitsRepair(o) && a.isComing(o)
 			}
-			return p.grade(o) <= p.grade(m) && (!p.hasNotStarted(m) || state.Started(o).After(state.Started(m)))
-		})
+			return (p.awaitsRepair(o) || p.serves(m)) && (!p.hasNotStarted(m) || state.Started(o).After(state.Started(m)))
+		}
+		ahead := filters.Select(unstarted, func(o *machine.Snapshot) bool { return p.grade(o) <= p.grade(m) && isAhead(o) })
 		isMissing := d.cause == judged && !p.isStacked() && !p.hasNotStarted(m) && p.holes() > 0
 		return gravest(holdOver(ReasonBrokenMachine, ahead), hold{reason: ReasonNeeded}.onlyIf(isMissing))
 	}

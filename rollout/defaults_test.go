@@ -107,6 +107,7 @@ func TestAControlPlaneFinishesOneRepairFirst(t *testing.T) {
 		{"the others stay if it cannot go", three, "m1" + down + "; m2; " + failed + " exempt", "blocked BrokenMachine new"},
 		{"unless they are marked", controlPlane{Replicas: 3}, "m1 awaiting" + down + "; m2; " + failed, "delete Repair m1"},
 		{"a dead voter does not wait", three, "m1 dead since=30m; m2; " + failed, "delete Repair m1"},
+		{"nor does one that is down, for a machine that stays", external, "m1 dead since=30m; m2; new dead age=21m since=19m exempt", "delete Repair m1"},
 		{"with external etcd the replacement comes first", external, "m1 api-down since=30m; m2", "create ScaleUp -"},
 	})
 }
