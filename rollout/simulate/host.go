@@ -130,7 +130,7 @@ func (h *host) failsSince(d time.Duration) bool {
 // looksFailed reports whether h looks unstarted, and has had its chance.
 func (h *host) looksFailed() bool {
 	r := h.run
-	isGivenUp := h.object.AwaitingRepair || h.failsCheck || h.failsPlansCheck || h.shown.HealthCheck == machine.Unhealthy || h.shown.NodeDeleted
+	isGivenUp := h.object.AwaitingRepair || h.failsPlansCheck || h.shown.HealthCheck == machine.Unhealthy || h.shown.NodeDeleted
 	return h.looksUnstarted() && (isGivenUp || !r.now.Before(h.renewedAt().Add(r.joinTimeout)))
 }
 

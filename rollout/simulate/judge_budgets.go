@@ -142,7 +142,7 @@ func (h *host) looksUp() bool {
 
 // holdsSlot reports whether h used a slot before the step.
 func (h *host) holdsSlot(b health.Budget) bool {
-	return !h.isStaying() || h.isRestarting() || b.CountNotJoined && h.looksUnstarted() && !h.looksFailed()
+	return !h.isStaying() || h.isRestarting() || b.CountNotJoined && h.looksUnstarted() && !h.looksFailed() && !h.failsCheck
 }
 
 // takesSlot reports whether h is a victim that b limits, whatever its kind.
