@@ -136,6 +136,7 @@ func TestWorkersRollAfterTheirControlPlane(t *testing.T) {
 		{"so do repairs", []planner{of(servers, "m1 outdated; m2; m3"), of(checking(rolling(2, 0, 1)), "w1"+lost+"; w2 outdated")}, "update Outdated m1; delete Repair w1"},
 		{"and the replacement of what never started", []planner{of(servers, "m1 outdated; m2; m3"), of(rolling(1, 0, 1), "w1 outdated nodeless")}, "update Outdated m1; delete Outdated w1"},
 		{"unless the statuses may be lost", []planner{of(controlPlane{Replicas: 1}, "m1 nodeless"), of(rolling(1, 0, 1), "w1 outdated nodeless")}, "blocked NothingServing m1; blocked NotFirst m1"},
+		{"even while a server seems to start", []planner{of(controlPlane{Replicas: 1}, "m1 nodeless age=1m"), of(rolling(1, 0, 1), "w1 outdated nodeless")}, "wait Joining m1; wait NotFirst m1"},
 		{"or the list of servers", []planner{controlPlane{Replicas: 3}, old}, "blocked NothingServing; blocked NotFirst"},
 		{"but no surge", []planner{of(servers, "m1 outdated; m2; m3"), of(rolling(1, 1, 0), "w1 outdated")}, "update Outdated m1; wait NotFirst m1"},
 	} {

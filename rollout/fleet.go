@@ -36,7 +36,7 @@ type Fleet struct {
 // Put a control plane before its workers. They do not roll while it has a machine that is outdated,
 // is updating or has not started. They wait, or are blocked if its step is [Blocked] or [None].
 // Repairs and corrections go on, and so does the replacement of a worker that never started. But while a
-// control plane is blocked and none of its machines has joined, only repairs go on: statuses may have been lost.
+// control plane has no machine that has joined, only repairs go on: statuses may have been lost.
 //
 // Controllers that see the same machines get the same steps. So each may carry out only its own.
 // Ask again whenever a machine of any pool changes.
@@ -92,6 +92,7 @@ func (f Fleet) decide(now time.Time) ([]decision, error) {
 				}
 			}
 			fleet.controlPlane = behind(fleet.controlPlane, p.unfinished(), decisions[i].step)
+			fleet.mayBeRestored = fleet.mayBeRestored || decisions[i].step.detail.noneJoined
 		}
 	}
 	return decisions, nil

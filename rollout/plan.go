@@ -41,6 +41,9 @@ type share struct {
 	book         ledger.Book
 	repairsFirst bool // repairs get their slots before the pool's own scale-down does
 	controlPlane hold // on the rollouts of workers, while an earlier control plane is unfinished
+
+	// mayBeRestored says that such a control plane has no machine that has joined. Its workers may have lost their statuses too.
+	mayBeRestored bool
 }
 
 // A decision is a step, and the holds behind it.

@@ -81,8 +81,7 @@ func (p *workerPlanner) silentHost(d due) hold {
 // controlPlaneFirst lets pass what never worked, since the control plane may be waiting for just that.
 // But after a restore every machine looks so.
 func (g *workerGates) controlPlaneFirst(d due) hold {
-	h := g.fleet.controlPlane
-	return h.onlyIf(h.variant == behindLostControlPlane || !g.isCorrection(d) && !g.hasNotStarted(d.machine))
+	return g.fleet.controlPlane.onlyIf(g.fleet.mayBeRestored || !g.isCorrection(d) && !g.hasNotStarted(d.machine))
 }
 
 // correctionLimit lets corrections through until MaxUnavailable machines are updating, and at least one.
