@@ -84,6 +84,6 @@ func TestSentences(t *testing.T) {
 }
 
 func TestBlockedStepGivesItsErrorAsTheCause(t *testing.T) {
-	step := rollout.Step{Action: rollout.Blocked, Reason: rollout.ReasonNoMemberList, Err: errors.New("etcd said:\nno {names}.")}
+	step := rollout.Step{Action: rollout.Blocked, Reason: rollout.ReasonNoMemberList, Err: errors.New("etcd said:\nno {names}")}
 	assert.Equal(t, `Blocked because etcd said:\nno {names}.`, step.String())
 }
