@@ -118,9 +118,7 @@ func (q *Quorum) countMembers(c ControlPlane) error {
 		q.answered = map[string]bool{}
 	}
 	// Of two members with one name, only one can be the machine's: the learner, or else the one that is live.
-	learners, voters := partition(c.Members, func(m Member) bool { return m.Learner })
-	live, others := partition(voters, func(m Member) bool { return m.Live })
-	for _, member := range slices.Concat(learners, live, others) {
+	for _, member := range roster.Grouped(c.Members, func(m Member) bool { return m.Learner }, func(m Member) bool { return m.Live }) {
 		m := byNode[member.NodeName]
 		if m != nil && q.roles[m.Name] != nonMember {
 			m, member.Live = nil, false
@@ -128,17 +126,6 @@ func (q *Quorum) countMembers(c ControlPlane) error {
 		q.countMember(member, m)
 	}
 	return nil
-}
-
-func partition(members []Member, match func(Member) bool) (matching, others []Member) {
-	for _, m := range members {
-		if match(m) {
-			matching = append(matching, m)
-		} else {
-			others = append(others, m)
-		}
-	}
-	return matching, others
 }
 
 func (q *Quorum) countMember(member Member, m *machine.Snapshot) {

@@ -73,16 +73,16 @@ func Sorted(machines []*machine.Snapshot) []*machine.Snapshot {
 	return sorted
 }
 
-// Grouped returns first the machines that match the first group, then those that match
+// Grouped returns first the entries that match the first group, then those that match
 // the second, and so on, and last the rest. Within a group they keep their order.
-func Grouped(machines []*machine.Snapshot, groups ...func(*machine.Snapshot) bool) []*machine.Snapshot {
-	members := make([][]*machine.Snapshot, len(groups)+1)
-	for _, m := range machines {
+func Grouped[E any](list []E, groups ...func(E) bool) []E {
+	members := make([][]E, len(groups)+1)
+	for _, e := range list {
 		i := 0
-		for i < len(groups) && !groups[i](m) {
+		for i < len(groups) && !groups[i](e) {
 			i++
 		}
-		members[i] = append(members[i], m)
+		members[i] = append(members[i], e)
 	}
 	return slices.Concat(members...)
 }
