@@ -45,7 +45,8 @@ func (p *controlPlanePlanner) standstill(a agenda) Step {
 		p.mismatch().onlyIf(len(p.unsound) == 0),
 		rest(p.unsound),
 	)
-	return h.step(firstEnd(p.fallback, joinsEnd, warmUps, restarts, recovery, hold{until: a.firstEnd()}, hold{until: p.book.ChangesAt()}.onlyIf(len(a) > 0)))
+	unprovenVoters := p.warmUps(p.where(filters.And(p.isWorking, p.isUnproven))).onlyIf(p.wouldCreate(a))
+	return h.step(firstEnd(p.fallback, joinsEnd, warmUps, unprovenVoters, restarts, recovery, hold{until: a.firstEnd()}, hold{until: p.book.ChangesAt()}.onlyIf(len(a) > 0)))
 }
 
 // quorumDoubt holds a control plane whose etcd has a quorum only if a machine that has not joined is no dead voter.

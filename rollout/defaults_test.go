@@ -190,6 +190,13 @@ func TestAControlPlaneWarmsUpByDefault(t *testing.T) {
 	})
 }
 
+func TestACreateIsRecheckedWhenAnyVoterHasProvedItself(t *testing.T) {
+	runControlPlane(t, []controlPlaneCase{{
+		"also one that is not sound", controlPlane{Replicas: 7},
+		"m1 outdated; m2 outdated; m3 outdated; m4 outdated age=1m; m5 outdated node-down updated=2m", "wait WarmingUp m4 +3m0s",
+	}})
+}
+
 func TestAFailureOfUnknownAgeIsNotLasting(t *testing.T) {
 	const old = "m1 outdated; m2 outdated; x outdated "
 	back := controlPlane{Replicas: 3, Check: &health.Check{ObservedSince: ago(time.Minute)}}

@@ -98,7 +98,7 @@ func TestAnUnknownMemberOnAWorkingHostIsNotBroken(t *testing.T) {
 		{"or its node fails too", three, old + " node-unknown since=1h", "delete Outdated x"},
 		{"or its API server", three, old + " api-down since=1h", "delete Outdated x"},
 	})
-	assert.Contains(t, explained(t, three, old).Step.String(), "cannot see the etcd member of x")
+	assert.Contains(t, explained(t, three, old).Step.String(), "the etcd member of x does not answer")
 }
 
 func TestYoungIsNotJoining(t *testing.T) {

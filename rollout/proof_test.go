@@ -40,7 +40,7 @@ func TestEverySmallControlPlane(t *testing.T) {
 		}
 	})
 	if exhaustive && int(proved.Load()) == len(plans()) {
-		assert.EqualValues(t, 17_441_028, total.Load(), "the count that the docs state")
+		assert.EqualValues(t, 22_971_906, total.Load(), "the count that the docs state")
 	}
 }
 

@@ -138,8 +138,9 @@ func TestABadSpecCostsLittleAndIsCorrected(t *testing.T) {
 	}
 }
 
-// TestAControlPlanesOwnCheckIsAsSafeAsMarks shows that both give the same step, unless the check holds back for a
-// repair that is under way. So the safety that TestEverySmallControlPlane shows of marks is true of the check too.
+// TestAControlPlanesOwnCheckIsAsSafeAsMarks shows that both give the same step. While a repair is under way, the check may
+// wait, or take another machine, as a mark on that one would. So the safety that TestEverySmallControlPlane
+// shows of marks is true of the check too.
 func TestAControlPlanesOwnCheckIsAsSafeAsMarks(t *testing.T) {
 	every := []kind{sound, degraded, nodeDown, apiDown, etcdDown, dead, nodeless, nodelessDead}
 	for _, plan := range plans() {
@@ -161,9 +162,21 @@ func TestAControlPlanesOwnCheckIsAsSafeAsMarks(t *testing.T) {
 				require.NoError(t, err)
 				got, err := owning(with(plan, func(c *controlPlane) { c.Check = fiveMinutes }), plain).Next(now)
 				require.NoError(t, err)
-				isUnderWay := n < plan.Replicas && plan.Topology == machine.ExternalEtcd || slices.ContainsFunc(cells, func(c cell) bool { return c.has(young) && !c.isSound() })
-				holdsBack := isUnderWay && want.Repair && len(got.Machines) == 0
-				if got.RecheckAt, want.RecheckAt = now, now; outcome(got) != outcome(want) && !holdsBack {
+				isUnderWay := n < plan.Replicas && plan.Topology == machine.ExternalEtcd || slices.ContainsFunc(plain, func(m *machine.Snapshot) bool {
+					return m.Grade(plan.Topology) != machine.Sound && !m.Since.After(m.Created)
+				})
+				if isUnderWay && want.Repair && !acts(got) {
+					return
+				}
+				if isUnderWay && want.Repair {
+					for _, m := range marked {
+						m.AwaitingRepair = m.Name == sketch.Names(got.Machines...)
+					}
+					want, err = owning(plan, marked).Next(now)
+					require.NoError(t, err)
+					got.Reason = want.Reason
+				}
+				if got.RecheckAt, want.RecheckAt = now, now; outcome(got) != outcome(want) {
 					t.Fatalf("%v: %v, but with marks: %v", stateOf(cells...), got, want)
 				}
 			})
