@@ -57,6 +57,7 @@ type disruption struct {
 	victims, left  []*host // left is the others that are not deleting
 	calledOutdated map[*host]bool
 	isUpdate       bool
+	upToDate       int // of the victims and those left
 
 	leftIn, settledIn map[string]int // by domain, if a move is allowed: all those left, and those that are not due to go
 }
@@ -72,6 +73,7 @@ func (r *run) disruptionOf(step rollout.Step) disruption {
 			d.left = append(d.left, h)
 		}
 	}
+	d.upToDate = count(slices.Concat(d.left, d.victims), func(h *host) bool { return !h.object.Outdated })
 	if r.mayMove() {
 		d.leftIn = byDomain(d.left)
 		d.settledIn = byDomain(slices.DeleteFunc(slices.Clone(d.left), func(h *host) bool { return h.object.Outdated || h.isMarked() }))

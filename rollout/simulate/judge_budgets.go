@@ -48,7 +48,6 @@ func (d disruption) refusal(v *host, kind health.Kind) error {
 
 // kindsOf returns each kind as which the disruption of v could fairly be counted. A step need not say which it is.
 func (d disruption) kindsOf(v *host) (kinds []health.Kind) {
-	upToDate := count(slices.Concat(d.left, d.victims), func(h *host) bool { return !h.object.Outdated })
 	if v.isMarked() || v.failsCheck && !d.fixed {
 		kinds = append(kinds, health.KindRepair)
 	}
@@ -57,7 +56,7 @@ func (d disruption) kindsOf(v *host) (kinds []health.Kind) {
 		kinds = append(kinds, health.KindRollout)
 	}
 	// An outdated machine that makes way for the surge does not shrink the pool.
-	if d.surplus() > min(d.ceiling(), upToDate) || d.surplus() > 0 && (!v.object.Outdated || upToDate >= d.stored.replicas) {
+	if d.surplus() > min(d.ceiling(), d.upToDate) || d.surplus() > 0 && (!v.object.Outdated || d.upToDate >= d.stored.replicas) {
 		kinds = append(kinds, health.KindScaleDown)
 	}
 	return kinds
