@@ -12,7 +12,7 @@ import (
 	"github.com/machinepolicy/machinepolicy/rollout"
 )
 
-// exhaustive switches the full enumerations on. They take minutes; without it they stop at smaller pools.
+// exhaustive switches the full enumerations on. Without it they stop at smaller pools.
 var exhaustive = os.Getenv("MACHINEPOLICY_EXHAUSTIVE") != ""
 
 // upTo returns the size of an enumeration.
