@@ -3,6 +3,7 @@ package anycapi_test
 import (
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -114,8 +115,10 @@ func TestAskingAboutFewIsAsGoodAsAskingAboutAll(t *testing.T) {
 		})
 		agrees := map[string]bool{}
 		for _, name := range machines {
-			d.report(name, rapid.SampledFrom(states).Draw(t, name))
-			agrees[name] = rapid.Bool().Draw(t, "agrees")
+			state := rapid.SampledFrom(states).Draw(t, name)
+			d.report(name, state)
+			isReplacedAnyway := owner == "cp" && strings.Contains(state, nodeNotReady)
+			agrees[name] = rapid.Bool().Draw(t, "agrees") && !isReplacedAnyway
 		}
 
 		u := updater{agrees: func(name string) bool { return agrees[name] }}
