@@ -115,3 +115,21 @@ func TestARefusalNamesItsKind(t *testing.T) {
 		assert.Equal(t, "The "+want+" of m1 is deferred: budget b allows 0 at once, and has 0 under way; it applies until 2026-06-01T00:00:00Z.", r.String())
 	}
 }
+
+func TestAPartQueuesForTheSlotsThatItHasLent(t *testing.T) {
+	b := ledger.Budget{Max: atMost(0)}
+	book, m := open(b, "m0")
+	assert.False(t, book.Full(repair(m[0])).Queues)
+	ledger.Lend(&b, 1, sketch.Machines("other deleting"))
+	book, m = open(b, "m0")
+	assert.True(t, book.Full(repair(m[0])).Queues)
+}
+
+func TestTheRefusalThatLastsLongestSpeaks(t *testing.T) {
+	m := sketch.Machines("m0")
+	frozen := func(name string, d time.Duration) ledger.Budget {
+		return ledger.Budget{Group: ledger.Group{Name: name}, Max: atMost(0), Until: sketch.Now.Add(d)}
+	}
+	book := ledger.Open([]ledger.Budget{frozen("a", time.Hour), frozen("b", 3*time.Hour), frozen("c", 2*time.Hour)}, nil, m, view)
+	assert.Equal(t, "b", book.Full(repair(m[0])).By)
+}

@@ -45,3 +45,26 @@ func TestHowAMachineFails(t *testing.T) {
 	assert.Equal(t, "c d", matching(state.NotReady))
 	assert.Equal(t, "b c e f", matching(state.Degraded))
 }
+
+func TestAStartFailsOnceItsTimeIsOver(t *testing.T) {
+	machines := sketch.Machines("well; joining nodeless age=19m; late nodeless age=20m; unready node-down age=10m since=8m; " +
+		"never node-down age=1h since=50m; broke node-down age=1h since=30m; untimed node-down age=10m; gone node-deleted age=10m; " +
+		"busy node-down updating age=10m since=8m")
+	matching := func(f func(*machine.Snapshot, time.Duration, time.Time) bool) string {
+		return sketch.Names(filters.Select(machines, func(m *machine.Snapshot) bool { return f(m, 20*time.Minute, sketch.Now) })...)
+	}
+	assert.Equal(t, "joining late unready never untimed gone", matching(state.NotStarted))
+	assert.Equal(t, "late never gone", matching(state.FailedStart))
+}
+
+func TestASilentMemberAloneIsNoFailure(t *testing.T) {
+	machines := sketch.Machines("a etcd-unknown; b etcd-down; c etcd-unknown api-down; d check-failed")
+	assert.Equal(t, "b c", sketch.Names(filters.Select(machines, state.Failing)...))
+}
+
+func TestQuorumOverrulesAVotersEtcdStatus(t *testing.T) {
+	machines := sketch.Machines("well; silent etcd-unknown")
+	assert.Equal(t, machine.Down, state.Grade(machines[0], machine.StackedEtcd, true, false))
+	assert.Equal(t, machine.Sound, state.Grade(machines[1], machine.StackedEtcd, true, true))
+	assert.Equal(t, machine.Down, state.Grade(machines[1], machine.StackedEtcd, false, false))
+}
