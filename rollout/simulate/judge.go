@@ -40,7 +40,7 @@ func (r *run) judgeForm(step rollout.Step) error {
 func (r *run) judgeStep(step rollout.Step) error {
 	switch step.Action {
 	case rollout.Create:
-		return cmp.Or(r.judgeSize(step), r.judgeLaunches(step), r.judgeNewVoter())
+		return cmp.Or(r.judgeSize(step), r.judgeLaunches(step), r.judgeNewVoter(), r.judgeMove())
 	case rollout.Delete, rollout.Update:
 		d := r.disruptionOf(step)
 		return cmp.Or(d.judgeUpdate(), d.judgeSafety(), d.judgePurpose(), d.judgeLimits(), d.judgeStrictly(), d.judgeWaste())

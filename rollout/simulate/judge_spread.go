@@ -3,12 +3,26 @@ package simulate
 import "slices"
 
 // isEven reports whether every machine is in a declared domain, and none of those has two more than another.
-func (r *run) isEven() bool {
-	used, fewest, most, declared := byDomain(r.hosts), len(r.hosts), 0, 0
+func (r *run) isEven() bool { return r.areEven(r.hosts) }
+
+func (r *run) areEven(hosts []*host) bool {
+	used, fewest, most, declared := byDomain(hosts), len(hosts), 0, 0
 	for _, domain := range slices.Compact(slices.Sorted(slices.Values(r.domains))) {
 		fewest, most, declared = min(fewest, used[domain]), max(most, used[domain]), declared+used[domain]
 	}
-	return len(r.domains) == 0 || declared == len(r.hosts) && most-fewest <= 1
+	return len(r.domains) == 0 || declared == len(hosts) && most-fewest <= 1
+}
+
+// judgeMove checks that a surge has a purpose. A blank domain is none: it is only a missing status.
+func (r *run) judgeMove() error {
+	isSettled := func(h *host) bool { return r.isWell(h) && !h.object.Outdated && !h.isMarked() }
+	if !r.Strict || !r.rebalance || len(r.hosts) < r.stored.replicas || !r.isPlain() || !all(r.hosts, isSettled) {
+		return nil
+	}
+	if r.areEven(slices.DeleteFunc(slices.Clone(r.hosts), func(h *host) bool { return h.object.FailureDomain == "" })) {
+		return r.broke(LawChurn, "a machine is created for a move, although none is known to be misplaced")
+	}
+	return nil
 }
 
 func (r *run) judgeSpread() error {

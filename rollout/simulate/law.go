@@ -40,7 +40,7 @@ const (
 	LawFreeze Law = "Freeze"
 	// LawChurn: no machine is replaced or updated for nothing. Nor are launches tried again and again in
 	// a domain where they fail, while another has room and has had no failure for an hour.
-	// Strict: a replacement is never taken for surplus, and no surplus machine is updated.
+	// Strict: a replacement is never taken for surplus, no surplus machine is updated, and none moves for a blank domain.
 	LawChurn Law = "Churn"
 	// LawProgress: the run comes to rest. The pool has then converged, or something
 	// really is in its way. If the step gives one of package rollout's reasons, that one is true.
