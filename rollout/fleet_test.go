@@ -102,7 +102,7 @@ func TestAFleetWithRoomToSpareChangesNothing(t *testing.T) {
 		idle := health.Budget{Name: "idle", Max: health.Count(100), Kinds: sometimes(t, "some kinds", everyKind[1:])}
 		steps, err := rollout.Fleet{Pools: []planner{plan}, Budgets: sometimes(t, "budget", []health.Budget{idle})}.Next(now)
 		require.NoError(t, err)
-		if step.Reason == rollout.ReasonScaleDown && steps[0].Repair {
+		if step.Action == rollout.Delete && !step.Repair && steps[0].Repair {
 			require.True(t, hasBudgets(plan), "only a slot of the plan's own can go to a repair first")
 			return
 		}
